@@ -1,0 +1,53 @@
+import Database from 'better-sqlite3';
+
+const PAGE_BYTES = 1 << 20;
+const PAGE_ROWS = 1024;
+
+/** A SQLite connection that prepares each statement once. */
+export class Connection {
+  readonly db: Database.Database;
+  private readonly statements = new Map<string, Database.Statement>();
+
+  constructor(path: string, options?: Database.Options) {
+    this.db = new Database(path, options);
+  }
+
+  sql(source: string): Database.Statement {
+    let statement = this.statements.get(source);
+    if (!statement) {
+      statement = this.db.prepare(source);
+      this.statements.set(source, statement);
+    }
+    return statement;
+  }
+
+  /**
+   * The rows of a query that selects an ascending `key`, from after its one parameter. They are read a page at a time,
+   * so the connection is free between rows.
+   */
+  *paged<Row extends { key: unknown }>(source: string, start: Row['key'] = -1): Generator<Row> {
+    for (let after = start; ; ) {
+      const page: Row[] = [];
+      let size = 0;
+      for (const row of this.sql(source).iterate(after) as Iterable<Row>) {
+        page.push(row);
+        for (const column in row) size += (row[column] as { length?: number } | null)?.length ?? 0;
+        if (size > PAGE_BYTES || page.length === PAGE_ROWS) break;
+      }
+      if (page.length === 0) return;
+      yield* page;
+      after = page[page.length - 1].key;
+    }
+  }
+
+  close(): void {
+    this.db.close();
+  }
+}
+
+/** A private database on disk, which the system removes even if the process is killed. */
+export function scratchDatabase(schema: string): Connection {
+  const connection = new Connection('');
+  connection.db.exec(`PRAGMA journal_mode = OFF; PRAGMA cache_size = -32768; BEGIN; ${schema}`);
+  return connection;
+}

@@ -1,0 +1,44 @@
+export type ErrorCode =
+  | 'BAD_DOCUMENT'
+  | 'BAD_FILE'
+  | 'BAD_FILTER'
+  | 'BAD_OPTION'
+  | 'CLOSED'
+  | 'DOCUMENT_NOT_FOUND'
+  | 'DUPLICATE_ID'
+  | 'INDEX_DAMAGED'
+  | 'INDEX_LOCKED'
+  | 'INDEX_NOT_FOUND'
+  | 'INDEX_TOO_NEW'
+  | 'LIMIT_EXCEEDED'
+  | 'MODEL_MISMATCH'
+  | 'MODEL_UNAVAILABLE'
+  | 'MODEL_UNSUPPORTED'
+  | 'SETTINGS_CONFLICT'
+  | 'STORAGE_FAILED'
+  | 'SYNC_REFUSED';
+
+/** A failure that the caller can mend. The message is one line: the place, the cause and the remedy. */
+export class BisonError extends Error {
+  override readonly name = 'BisonError';
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message.replace(/\s*[\r\n]+\s*/g, ' '), options);
+  }
+}
+
+/** A user's value as it appears in a message: quoted, escaped and short. */
+export function quote(value: unknown): string {
+  const text =
+    (typeof value === 'number' || typeof value === 'bigint' ? undefined : JSON.stringify(value)) ?? String(value);
+  return text.length > 80 ? `${text.slice(0, 77)}...` : text;
+}
+
+/** The message of anything thrown. */
+export function reason(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

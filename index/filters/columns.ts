@@ -1,0 +1,110 @@
+import { storedDocuments } from '../documents.js';
+import { BisonError, quote } from '../errors.js';
+import { overdue, pause } from '../pace.js';
+import { valuesAt } from '../paths.js';
+import { type Scope, scopeOf } from '../ranking.js';
+import type { Store } from '../store.js';
+import { Column, type FacetCount } from './column.js';
+import { type Condition, pathsOf, type Range } from './filter.js';
+
+/** Filters and facets. A field's column is read from the documents when it is first used, and then only catches up. */
+export class Columns {
+  private readonly columns = new Map<string, Column>();
+
+  constructor(private readonly store: Store) {}
+
+  /** The live documents that pass. */
+  async filter(condition: Condition, live: Scope): Promise<Scope> {
+    await this.load(pathsOf(condition), live, 'filter');
+    return scopeOf(intersect(this.evaluate(condition, live.mask.length), live.mask));
+  }
+
+  async facets(paths: string[], matches: Scope, live: Scope, limit: number): Promise<Record<string, FacetCount[]>> {
+    await this.load(
+      paths.map((path) => path.toLowerCase()),
+      live,
+      'facets',
+    );
+    return Object.fromEntries(paths.map((path) => [path, this.column(path.toLowerCase()).facet(matches.mask, limit)]));
+  }
+
+  private column(path: string): Column {
+    return this.columns.get(path) ?? new Column();
+  }
+
+  private async load(paths: string[], live: Scope, option: string): Promise<void> {
+    if (live.size === 0) return;
+    const nextDoc = live.mask.length;
+    for (const path of paths) {
+      if (this.columns.has(path)) continue;
+      if (!this.store.sql('SELECT 1 FROM paths WHERE path = ?').get(path)) {
+        const known = this.store.sql('SELECT path FROM paths LIMIT 20').pluck().all().join(', ');
+        throw new BisonError(
+          'BAD_FILTER',
+          `${option}: no document has had a field ${quote(path)}. Check its spelling; the fields include ${known}.`,
+        );
+      }
+      this.columns.set(path, new Column());
+    }
+    const behind = [...this.columns].filter(([path, column]) => column.nextDoc < nextDoc && paths.includes(path));
+    if (behind.length === 0) return;
+    for (const { key, body } of storedDocuments(this.store, Math.min(...behind.map(([, column]) => column.nextDoc)))) {
+      const document = JSON.parse(body);
+      for (const [path, column] of behind) if (key >= column.nextDoc) column.append(key, valuesAt(document, path));
+      if (overdue()) await pause();
+    }
+    for (const [, column] of behind) column.nextDoc = nextDoc;
+  }
+
+  private evaluate(condition: Condition, docs: number): Uint8Array {
+    if (condition.kind === 'not') return invert(this.evaluate(condition.part, docs));
+    if ('parts' in condition) {
+      const { kind, parts } = condition;
+      if (parts.length === 0) return new Uint8Array(docs).fill(kind === 'and' ? 1 : 0);
+      const mask = this.evaluate(parts[0], docs);
+      for (const part of parts.slice(1)) (kind === 'and' ? intersect : unite)(mask, this.evaluate(part, docs));
+      return mask;
+    }
+    const column = this.column(condition.path);
+    const chosen = new Uint8Array(column.values.length);
+    if (condition.kind === 'exists') chosen.fill(1);
+    else if (condition.kind === 'range') chooseRange(condition, column, chosen);
+    else {
+      for (const code of condition.values.map((value) => column.codeOf(value)))
+        if (code !== undefined) chosen[code] = 1;
+    }
+    return column.select(chosen, new Uint8Array(docs));
+  }
+}
+
+function chooseRange({ path, scale, low, high, excluded, explicit }: Range, column: Column, chosen: Uint8Array): void {
+  const measures = column.measures(scale);
+  const example = explicit && measures.every(Number.isNaN) ? column.values.find((value) => value !== '') : undefined;
+  if (example !== undefined) {
+    const form = scale === 'number' ? '1234.5' : '2024-02-01';
+    throw new BisonError(
+      'BAD_FILTER',
+      `filter: ${quote(path)} holds values such as ${quote(example)}, and no ${scale}s. Index them in the form ${form}.`,
+    );
+  }
+  const [first = Number.NaN, second = Number.NaN] = excluded;
+  for (let code = 0; code < measures.length; code++) {
+    const value = measures[code];
+    chosen[code] = Number(value >= low) & Number(value <= high) & Number(value !== first) & Number(value !== second);
+  }
+}
+
+function intersect(mask: Uint8Array, other: Uint8Array): Uint8Array {
+  for (let doc = 0; doc < mask.length; doc++) mask[doc] &= other[doc];
+  return mask;
+}
+
+function unite(mask: Uint8Array, other: Uint8Array): Uint8Array {
+  for (let doc = 0; doc < mask.length; doc++) mask[doc] |= other[doc];
+  return mask;
+}
+
+function invert(mask: Uint8Array): Uint8Array {
+  for (let doc = 0; doc < mask.length; doc++) mask[doc] ^= 1;
+  return mask;
+}

@@ -1,0 +1,50 @@
+export interface Segment {
+  id: number;
+  bytes: number;
+}
+
+/** An HNSW file that holds the vectors labelled below `labels`. */
+export interface GraphCheckpoint {
+  file: string;
+  labels: number;
+  bytes: number;
+  checksum: number;
+}
+
+/** What a commit holds. `Settings` is whatever the layer above needs to remember. */
+export interface Manifest<Settings> {
+  commit: number;
+  /** Counts the rebuilds. Within an epoch, document numbers and vector labels only grow and are never reused. */
+  epoch: number;
+  /** Live documents, and their passages. */
+  documents: number;
+  passages: number;
+  nextDoc: number;
+  nextLabel: number;
+  /** The width of the vectors, or 0 if there are none. */
+  dimension: number;
+  /** By field number: the words that live documents have in it, and how many of them have any. */
+  lengths: { total: number; documents: number }[];
+  /** Oldest first. */
+  segments: Segment[];
+  graph?: GraphCheckpoint;
+  /** Of the snapshot table, which outlives an epoch unless it is retaken. */
+  snapshotChecksum: number;
+  settings: Settings;
+}
+
+export function emptyManifest<Settings>(settings: Settings, commit = 0, epoch = 0): Manifest<Settings> {
+  return {
+    commit,
+    epoch,
+    documents: 0,
+    passages: 0,
+    nextDoc: 0,
+    nextLabel: 0,
+    dimension: 0,
+    lengths: [],
+    segments: [],
+    snapshotChecksum: 0,
+    settings,
+  };
+}

@@ -1,0 +1,114 @@
+import { withRoom } from './arrays.js';
+import { Columns } from './filters/columns.js';
+import { fold } from './fold.js';
+import type { Manifest } from './manifest.js';
+import { KeywordIndex } from './postings/keyword-index.js';
+import type { Scope, TieBreak } from './ranking.js';
+import { damaged, type Store } from './store.js';
+import { readBlocks } from './vectors/blocks.js';
+import { VectorTable } from './vectors/table.js';
+import { VectorIndex } from './vectors/vector-index.js';
+
+const CACHED_IDS = 500_000;
+
+/**
+ * One epoch of an index, as of its latest commit. Each part is loaded when it is first needed and then only
+ * catches up, so keyword search never loads a vector and a commit costs a reader only what it changed.
+ */
+export class IndexView<Settings> {
+  manifest!: Manifest<Settings>;
+  live: Scope = { mask: new Uint8Array(0), size: 0 };
+  private mask = new Uint8Array(0);
+  private deletions = 0;
+  private readonly ids = new Map<number, string>();
+  private keyword?: { weights: string; index: KeywordIndex };
+  private table?: VectorTable;
+  private nearest?: VectorIndex;
+
+  readonly columns: Columns;
+
+  constructor(readonly store: Store) {
+    this.columns = new Columns(store);
+  }
+
+  advance(manifest: Manifest<Settings>): void {
+    this.mask = withRoom(this.mask, manifest.nextDoc).fill(1, this.live.mask.length, manifest.nextDoc);
+    const deleted = this.store
+      .sql('SELECT doc FROM deletions WHERE sequence > ?')
+      .pluck()
+      .all(this.deletions) as number[];
+    if (manifest.nextDoc - this.deletions - deleted.length !== manifest.documents) {
+      throw damaged(this.store.folder, 'the deletions do not add up');
+    }
+    for (const doc of deleted) this.mask[doc] = 0;
+    this.deletions += deleted.length;
+    this.live = { mask: this.mask.subarray(0, manifest.nextDoc), size: manifest.documents };
+    this.manifest = manifest;
+    this.keyword = undefined;
+  }
+
+  idOf(doc: number): string {
+    let id = this.ids.get(doc);
+    if (id === undefined) {
+      id = this.store.sql('SELECT id FROM documents WHERE doc = ?').pluck().get(doc) as string | undefined;
+      if (id === undefined) throw damaged(this.store.folder, 'an indexed document is missing');
+      if (this.ids.size >= CACHED_IDS) this.ids.clear();
+      this.ids.set(doc, id);
+    }
+    return id;
+  }
+
+  /** The one live document that has this id or identifier, if there is just one. */
+  named(text: string): number | undefined {
+    const exact = this.store.sql('SELECT doc FROM documents WHERE id = ?').pluck().get(text) as number | undefined;
+    if (exact !== undefined) return exact;
+    const docs = this.store
+      .sql('SELECT doc FROM identifiers JOIN documents USING (doc) WHERE value = ? LIMIT 2')
+      .pluck()
+      .all(fold(text)) as number[];
+    return docs.length === 1 ? docs[0] : undefined;
+  }
+
+  /** Ties go by id, which unlike a document's number does not depend on the order of writes. */
+  readonly tieBreak: TieBreak = (a, b) => (this.idOf(a) < this.idOf(b) ? -1 : 1);
+
+  /** BM25F with a weight for each field number. */
+  keywordIndex(weights: number[]): KeywordIndex {
+    if (this.keyword?.weights !== weights.join()) {
+      this.keyword = {
+        weights: weights.join(),
+        index: new KeywordIndex(this.store, this.manifest, this.live, weights),
+      };
+    }
+    return this.keyword.index;
+  }
+
+  vectorTable(): VectorTable {
+    const { dimension, nextDoc } = this.manifest;
+    this.table ??= new VectorTable(dimension);
+    if (this.table.docs < nextDoc) {
+      for (const block of readBlocks(this.store, this.table.docs)) {
+        if (block.firstDoc === this.table.docs) this.table.append(block);
+      }
+      if (this.table.docs !== nextDoc) throw damaged(this.store.folder, 'some vectors are missing');
+    }
+    return this.table;
+  }
+
+  async vectorIndex(): Promise<VectorIndex> {
+    const table = this.vectorTable();
+    this.nearest ??= new VectorIndex(table, (doc) => this.mask[doc] === 1);
+    await this.nearest.adopt(this.store.folder, this.manifest.graph);
+    return this.nearest;
+  }
+
+  /** Whether the committed graph file has been tried and would not load. */
+  get graphUnusable(): boolean {
+    const tried = this.nearest?.checkpoint;
+    return tried?.usable === false && tried.file === this.manifest.graph?.file;
+  }
+
+  async close(): Promise<void> {
+    await this.nearest?.close();
+  }
+}
