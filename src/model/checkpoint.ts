@@ -1,0 +1,91 @@
+import { createHash } from 'node:crypto';
+import { createReadStream, existsSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
+import { BisonError } from '../../index/errors.js';
+import {
+  type Architecture,
+  type Pooling,
+  type Prefixes,
+  parseArchitecture,
+  parsePooling,
+  parsePrefixes,
+  unsupported,
+} from './config.js';
+import { MODEL_FILES, readJson, readModelFile } from './files.js';
+import { type DownloadOptions, fetchModel } from './hub.js';
+import { bisonParameters, type Parameters } from './parameters.js';
+import { parseSafetensors } from './safetensors.js';
+
+export const BASE_MODEL = 'sentence-transformers/all-MiniLM-L6-v2';
+const BASE_REVISION = '1110a243fdf4706b3f48f1d95db1a4f5529b4d41';
+
+export interface Checkpoint {
+  /** A hub name, or the absolute path of a folder. */
+  name: string;
+  /** The hub commit, for a model that came from there. */
+  revision?: string;
+  folder: string;
+  /** A hash of all that decides the model's vectors: weights, tokenizer, shape, pooling and prefixes. */
+  fingerprint: string;
+  architecture: Architecture;
+  pooling: Pooling;
+  prefixes: Prefixes;
+  /** Reads the weights. `gate` is the gates' value if the checkpoint has none of its own. */
+  parameters(gate: number): Promise<Parameters>;
+}
+
+/** A model's name in a form that means the same from any working directory. */
+export function canonicalName(model: string): string {
+  const onHub = /^\w[\w.-]*(\/\w[\w.-]*)?$/.test(model) && !existsSync(join(model, 'config.json'));
+  return onHub ? model : resolve(model);
+}
+
+/** Opens a model by hub name or folder. */
+export async function openCheckpoint(
+  model: string,
+  options: DownloadOptions & { revision?: string } = {},
+): Promise<Checkpoint> {
+  const name = canonicalName(model);
+  const { folder, commit } =
+    name === resolve(name)
+      ? { folder: name, commit: undefined }
+      : await fetchModel(name, options.revision ?? (name === BASE_MODEL ? BASE_REVISION : 'main'), options);
+  const config = await readJson(folder, 'config.json');
+  if (config === undefined) {
+    throw new BisonError(
+      'MODEL_UNAVAILABLE',
+      `${folder}: there is no model here (no config.json). Check the path given to --model.`,
+    );
+  }
+  const architecture = parseArchitecture(name, config);
+  for (const { file, required } of MODEL_FILES) {
+    if (required && !existsSync(join(folder, file))) throw unsupported(name, `it has no ${file}`);
+  }
+  const pooling = parsePooling(
+    name,
+    await readJson(folder, 'modules.json'),
+    await readJson(folder, '1_Pooling/config.json'),
+  );
+  const prefixes = parsePrefixes(basename(name), await readJson(folder, 'config_sentence_transformers.json'));
+
+  // Indexes store this hash, so its recipe is part of their format.
+  const { layers, heads, epsilon, weighting } = architecture;
+  const hash = createHash('sha256').update(
+    JSON.stringify([layers, heads, epsilon, weighting, pooling, prefixes.query, prefixes.document]),
+  );
+  for (const file of ['tokenizer.json', 'model.safetensors']) {
+    for await (const chunk of createReadStream(join(folder, file), { highWaterMark: 1 << 20 })) hash.update(chunk);
+  }
+
+  return {
+    name,
+    revision: commit,
+    folder,
+    fingerprint: hash.digest('hex'),
+    architecture,
+    pooling,
+    prefixes,
+    parameters: async (gate) =>
+      bisonParameters(name, await readModelFile(folder, 'model.safetensors', parseSafetensors), architecture, gate),
+  };
+}

@@ -1,0 +1,90 @@
+import type { Architecture, Pooling } from './config.js';
+
+/**
+ * All that the network needs from a tensor library. Parameters go by their names in a BERT checkpoint.
+ * Activations are [batch, tokens, width], and element-wise operations broadcast.
+ */
+export interface Operations<T> {
+  scalar(value: number): T;
+  parameter(name: string): T;
+  /** A parameter with one value per head, each repeated across its head's columns. */
+  spreadOverHeads(name: string): T;
+  gather(table: string, ids: T): T;
+  add(a: T, b: T): T;
+  multiply(a: T, b: T): T;
+  log(x: T): T;
+  gelu(x: T): T;
+  linear(x: T, name: string): T;
+  layerNorm(x: T, name: string): T;
+  /** Multi-head softmax(QK' / sqrt(d) + keyBias + mask) V, where `keyBias` is [batch, tokens, heads]. */
+  attention(query: T, key: T, value: T, extra: { keyBias?: T; mask?: T }): T;
+  pool(states: T, pooling: Pooling): T;
+}
+
+export interface NetworkInput<T> {
+  /** Pieces, their positions, BERT's token types and BISON's field segments: integers, [batch, tokens]. */
+  ids: T;
+  positions: T;
+  types: T;
+  segments: T;
+  /** Each piece's word weight, [batch, tokens, 1]. A weight of 1 is neutral. */
+  weights: T;
+  /** Added to the logits, [batch, 1, tokens, tokens]. It keeps padding out, and texts that share a row apart. */
+  mask?: T;
+}
+
+export const SEGMENT_EMBEDDINGS = 'embeddings.segment_embeddings.weight';
+
+export function gateName(layer: number): string {
+  return `encoder.layer.${layer}.attention.self.gate`;
+}
+
+/** The BISON encoder: every token's state after the last layer. With all gates at 0 it is BERT. */
+export function bison<T>(ops: Operations<T>, architecture: Architecture, input: NetworkInput<T>): T {
+  const attend = weightedSelfAttention(ops, architecture, input);
+  let x = embed(ops, input);
+  for (let layer = 0; layer < architecture.layers; layer++) {
+    const name = `encoder.layer.${layer}`;
+    const attended = ops.linear(attend(x, layer), `${name}.attention.output.dense`);
+    x = ops.layerNorm(ops.add(attended, x), `${name}.attention.output.LayerNorm`);
+    const fed = ops.linear(ops.gelu(ops.linear(x, `${name}.intermediate.dense`)), `${name}.output.dense`);
+    x = ops.layerNorm(ops.add(fed, x), `${name}.output.LayerNorm`);
+  }
+  return x;
+}
+
+function embed<T>(ops: Operations<T>, input: NetworkInput<T>): T {
+  const embeddings = [
+    ops.gather('embeddings.word_embeddings.weight', input.ids),
+    ops.gather('embeddings.position_embeddings.weight', input.positions),
+    ops.gather('embeddings.token_type_embeddings.weight', input.types),
+    ops.gather(SEGMENT_EMBEDDINGS, input.segments),
+  ];
+  return ops.layerNorm(
+    embeddings.reduce((sum, embedding) => ops.add(sum, embedding)),
+    'embeddings.LayerNorm',
+  );
+}
+
+/**
+ * The paper multiplies logit (i, j) by w_j. Raw weights wreck a pretrained encoder, so each head has a gate, and the
+ * factor is 1 + gate (w_j - 1). Scaling key j has that effect and leaves the attention operator fused.
+ * The other form adds gate log((w_j + 0.25) / 1.25) to the logit.
+ */
+function weightedSelfAttention<T>(ops: Operations<T>, { weighting }: Architecture, { weights, mask }: NetworkInput<T>) {
+  const signal =
+    weighting === 'multiply'
+      ? ops.add(weights, ops.scalar(-1))
+      : ops.log(ops.multiply(ops.add(weights, ops.scalar(0.25)), ops.scalar(1 / 1.25)));
+
+  return (x: T, layer: number): T => {
+    const [query, key, value] = ['query', 'key', 'value'].map((part) =>
+      ops.linear(x, `encoder.layer.${layer}.attention.self.${part}`),
+    );
+    if (weighting === 'add') {
+      return ops.attention(query, key, value, { keyBias: ops.multiply(signal, ops.parameter(gateName(layer))), mask });
+    }
+    const factor = ops.add(ops.multiply(signal, ops.spreadOverHeads(gateName(layer))), ops.scalar(1));
+    return ops.attention(query, ops.multiply(key, factor), value, { mask });
+  };
+}

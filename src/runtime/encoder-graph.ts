@@ -1,0 +1,75 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { crc32 } from 'node:zlib';
+import type { Checkpoint } from '../model/checkpoint.js';
+import { cacheFolder } from '../model/hub.js';
+import { bison } from '../model/network.js';
+import { measureRanges } from './calibration.js';
+import { FloatOperations } from './float-operations.js';
+import { Int8Operations } from './int8-operations.js';
+import { ELEMENT, OnnxGraph, type Value } from './onnx-graph.js';
+import { type Batch, Session } from './session.js';
+
+export type Precision = 'int8' | 'fp32';
+
+/** Raise this with any change to the graph or to its calibration, so that cached graphs are built again. */
+const GRAPH_REVISION = 1;
+
+/** The ONNX model that maps a batch to pooled vectors. `samples` calibrate the int8 form. */
+export async function encoderGraph(
+  checkpoint: Checkpoint,
+  { precision, gate }: { precision: Precision; gate: number },
+  samples: () => Batch[],
+): Promise<Uint8Array> {
+  const { architecture, pooling, fingerprint } = checkpoint;
+  const finish = (graph: OnnxGraph, operations: FloatOperations) => {
+    graph.output('vectors', operations.pool(bison(operations, architecture, declareInputs(graph)), pooling));
+    return graph.encode();
+  };
+  if (precision === 'fp32') {
+    const graph = new OnnxGraph();
+    return finish(graph, new FloatOperations(graph, await checkpoint.parameters(gate), architecture));
+  }
+
+  return cached(cacheFolder('graphs', `${fingerprint}-${gate}-${GRAPH_REVISION}`), async () => {
+    const parameters = await checkpoint.parameters(gate);
+    const probe = new OnnxGraph();
+    const float = new FloatOperations(probe, parameters, architecture);
+    bison(float, architecture, declareInputs(probe));
+    for (const [name, value] of float.linearInputs) probe.output(name, value);
+    const session = await Session.create(probe.encode());
+    const ranges = await measureRanges(session, samples()).finally(() => session.release());
+    const graph = new OnnxGraph();
+    return finish(graph, new Int8Operations(graph, parameters, architecture, ranges));
+  });
+}
+
+function declareInputs(graph: OnnxGraph): Record<'ids' | 'positions' | 'types' | 'segments' | 'weights', Value> {
+  return {
+    ids: graph.input('ids', ELEMENT.Int32Array),
+    positions: graph.input('positions', ELEMENT.Int32Array),
+    types: graph.input('types', ELEMENT.Int32Array),
+    segments: graph.input('segments', ELEMENT.Int32Array),
+    weights: graph.input('weights', ELEMENT.Float32Array),
+  };
+}
+
+/** The cache only saves time: a file that is damaged, or that cannot be written, means building again. */
+async function cached(path: string, build: () => Promise<Uint8Array>): Promise<Uint8Array> {
+  const file = await readFile(path).catch(() => Buffer.alloc(0));
+  if (file.length > 4 && file.readUInt32LE() === crc32(file.subarray(4))) return file.subarray(4);
+
+  const graph = await build();
+  const checksum = Buffer.alloc(4);
+  checksum.writeUInt32LE(crc32(graph));
+  const scratch = `${path}.${randomUUID()}`;
+  try {
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(scratch, [checksum, graph]);
+    await rename(scratch, path);
+  } catch {
+    await rm(scratch, { force: true }).catch(() => {});
+  }
+  return graph;
+}

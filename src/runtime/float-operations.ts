@@ -1,0 +1,85 @@
+import type { Architecture, Pooling } from '../model/config.js';
+import type { Operations } from '../model/network.js';
+import type { Parameters } from '../model/parameters.js';
+import type { OnnxGraph, Value } from './onnx-graph.js';
+
+/** Reads the network as an fp32 ONNX graph. The operators are fused here, so the runtime need not optimise it. */
+export class FloatOperations implements Operations<Value> {
+  /** The input of each linear layer, by the layer's name: what calibration measures. */
+  readonly linearInputs = new Map<string, Value>();
+
+  constructor(
+    protected readonly graph: OnnxGraph,
+    protected readonly parameters: Parameters,
+    private readonly architecture: Architecture,
+  ) {}
+
+  scalar(value: number): Value {
+    return this.graph.constant(Float32Array.of(value), []);
+  }
+
+  parameter(name: string): Value {
+    const { data, shape } = this.parameters(name);
+    return this.graph.constant(data, shape);
+  }
+
+  spreadOverHeads(name: string): Value {
+    const { data } = this.parameters(name);
+    // Untrained heads all have one value, and a scalar saves two passes over the keys.
+    if (data.every((value) => value === data[0])) return this.scalar(data[0]);
+    const { hidden, heads } = this.architecture;
+    return this.graph.constant(Float32Array.from({ length: hidden }, (_, i) => data[Math.floor((i * heads) / hidden)]));
+  }
+
+  gather(table: string, ids: Value): Value {
+    return this.graph.node('Gather', [this.parameter(table), ids]);
+  }
+
+  add(a: Value, b: Value): Value {
+    return this.graph.node('Add', [a, b]);
+  }
+
+  multiply(a: Value, b: Value): Value {
+    return this.graph.node('Mul', [a, b]);
+  }
+
+  log(x: Value): Value {
+    return this.graph.node('Log', [x]);
+  }
+
+  gelu(x: Value): Value {
+    return this.graph.node('com.microsoft:Gelu', [x]);
+  }
+
+  linear(x: Value, name: string): Value {
+    this.linearInputs.set(name, x);
+    const weights = this.graph.node('Transpose', [this.parameter(`${name}.weight`)]);
+    return this.add(this.graph.node('MatMul', [x, weights]), this.parameter(`${name}.bias`));
+  }
+
+  layerNorm(x: Value, name: string): Value {
+    const inputs = [x, this.parameter(`${name}.weight`), this.parameter(`${name}.bias`)];
+    return this.graph.node('LayerNormalization', inputs, { epsilon: { float: this.architecture.epsilon } });
+  }
+
+  attention(query: Value, key: Value, value: Value, { keyBias, mask }: { keyBias?: Value; mask?: Value }): Value {
+    const perLogit = keyBias && this.repeatForEachQuery(keyBias);
+    const bias = perLogit && mask ? this.add(perLogit, mask) : (perLogit ?? mask);
+    const inputs = bias ? [query, key, value, '', '', bias] : [query, key, value];
+    return this.graph.node('com.microsoft:MultiHeadAttention', inputs, { num_heads: this.architecture.heads });
+  }
+
+  pool(states: Value, pooling: Pooling): Value {
+    return pooling === 'mean'
+      ? this.graph.node('ReduceMean', [states], { axes: [1], keepdims: 0 })
+      : this.graph.node('Gather', [states, this.graph.constant(Int32Array.of(0), [])], { axis: 1 });
+  }
+
+  /** [batch, tokens, heads] to [batch, heads, tokens, tokens]: the attention operator does not broadcast over rows. */
+  private repeatForEachQuery(keyBias: Value): Value {
+    const { graph } = this;
+    const byHead = graph.node('Transpose', [keyBias], { perm: [0, 2, 1] });
+    const column = graph.node('Shape', [graph.node('Unsqueeze', [byHead, graph.integers(3)])]);
+    return graph.node('Expand', [graph.node('Unsqueeze', [byHead, graph.integers(2)]), column]);
+  }
+}
