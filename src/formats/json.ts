@@ -1,0 +1,65 @@
+import { JSONParser } from '@streamparser/json';
+import { reason } from '../../index/errors.js';
+import { exceeded, LIMITS } from '../limits.js';
+import type { OnBadRow, Placed } from './source.js';
+import { badFile, lineBatches, lineOf, type TextFile } from './text.js';
+
+/** A title in brackets above a table is not an array: an array of records opens with "[{", or is empty. */
+export function isJson({ name, head }: TextFile): boolean {
+  return /\.(jsonl?|ndjson)(\.gz)?$/i.test(name) || /^\s*(\{|\[\s*[{\]])/.test(head);
+}
+
+/** The records of JSON Lines, or of one JSON array. */
+export function jsonRecords(file: TextFile, onBadRow: OnBadRow): AsyncIterable<Placed> {
+  return /^\s*\[/.test(file.head) && !/\.(jsonl|ndjson)(\.gz)?$/i.test(file.name)
+    ? arrayItems(file)
+    : jsonLines(file, onBadRow);
+}
+
+async function* jsonLines(file: TextFile, onBadRow: OnBadRow): AsyncGenerator<Placed> {
+  for await (const lines of lineBatches(file)) {
+    for (const { text, line } of lines) {
+      const place = lineOf(file, line);
+      let value: unknown;
+      try {
+        value = JSON.parse(text);
+      } catch (error) {
+        onBadRow(
+          badFile(
+            place,
+            `this is not JSON (${reason(error)})`,
+            'Put one whole object on each line, or all of them in one array',
+          ),
+        );
+        continue;
+      }
+      yield { place, value };
+    }
+  }
+}
+
+/** A syntax error leaves no way to find the next item, so it always stops the reading. */
+async function* arrayItems(file: TextFile): AsyncGenerator<Placed> {
+  const parser = new JSONParser({ paths: ['$.*'], keepStack: false, stringBufferSize: 1 << 16 });
+  const ready: Placed[] = [];
+  let items = 0;
+  let unfinished = 0;
+  const placeOf = (item: number) => `${file.name}, item ${item}`;
+  parser.onValue = ({ value }) => {
+    ready.push({ place: placeOf(++items), value });
+    unfinished = 0;
+  };
+  const broken = (cause: string) => badFile(placeOf(items + 1), `this is not JSON (${cause})`, 'Mend the array there');
+  parser.onError = (error) => {
+    throw broken(reason(error));
+  };
+  for await (const chunk of file.chunks) {
+    parser.write(chunk);
+    if (unfinished > LIMITS.documentSize) {
+      throw exceeded(placeOf(items + 1), "the item's size in characters", LIMITS.documentSize, 'Split it into several');
+    }
+    if (ready.length === 0) unfinished += chunk.length;
+    yield* ready.splice(0);
+  }
+  if (!parser.isEnded) throw broken('the array is never closed');
+}

@@ -1,0 +1,126 @@
+import { pipeline, Readable } from 'node:stream';
+import { CsvError, parse } from 'csv-parse';
+import { parse as parseText } from 'csv-parse/sync';
+import { quote } from '../../index/errors.js';
+import { exceeded, LIMITS } from '../limits.js';
+import type { OnBadRow, Placed } from './source.js';
+import { badFile, lineOf, type TextFile } from './text.js';
+
+const DELIMITERS = ['\t', ',', ';', '|'];
+/** How far down a header may be, below titles and blank rows. */
+const HEADER_SEARCH = 30;
+const NEWLINE = /\r\n|\n|\r/;
+
+export interface Header {
+  columns: string[];
+  delimiter: string;
+  /** Counted from 1. */
+  line: number;
+}
+
+/** A quote inside a cell, as in 12" pizza, is text. */
+const dialect = (delimiter: string) => ({
+  delimiter,
+  record_delimiter: ['\r\n', '\n', '\r'],
+  relax_quotes: true,
+  relax_column_count: true,
+});
+
+/** A cell without the padding that typists put after a delimiter, or the quotes that the padding hid from the parser. */
+const trimmed = (cell: string) =>
+  /^ +".*"$/s.test(cell) ? cell.trim().slice(1, -1).replaceAll('""', '"') : cell.trim();
+
+function cellsOf(line: string, delimiter: string): string[] {
+  try {
+    return (parseText(line, dialect(delimiter))[0] ?? []).map(trimmed);
+  } catch {
+    return [];
+  }
+}
+
+/** Each of a file's first lines, split by whichever delimiter gives it the most cells. */
+export function candidateHeaders(file: TextFile): Header[] {
+  return file.head
+    .split(NEWLINE, HEADER_SEARCH)
+    .map((text, i) =>
+      DELIMITERS.map((delimiter) => ({ columns: cellsOf(text, delimiter), delimiter, line: i + 1 })).reduce((a, b) =>
+        b.columns.length > a.columns.length ? b : a,
+      ),
+    );
+}
+
+/** The first line that has the columns that the caller needs. Whatever is above it is a title. */
+export function findHeader(file: TextFile, accepts: (columns: string[]) => boolean): Header | undefined {
+  for (const [i, text] of file.head.split(NEWLINE, HEADER_SEARCH).entries()) {
+    for (const delimiter of DELIMITERS) {
+      const columns = cellsOf(text, delimiter);
+      if (columns.filter(Boolean).length > 1 && accepts(columns)) return { columns, delimiter, line: i + 1 };
+    }
+  }
+  return undefined;
+}
+
+/** Which column has one of these names, ignoring case, spaces and punctuation. Earlier names win. -1 if none. */
+export function columnNamed(columns: string[], names: string[]): number {
+  const plain = columns.map((column) => column.toLowerCase().replace(/[^a-z0-9]/g, ''));
+  return names.map((name) => plain.indexOf(name)).find((index) => index >= 0) ?? -1;
+}
+
+async function* below(file: TextFile, header: Header): AsyncGenerator<string> {
+  let first = true;
+  for await (const chunk of file.chunks) {
+    yield first ? chunk.replace(new RegExp(`^([^\\r\\n]*(${NEWLINE.source}|$)){${header.line}}`), '') : chunk;
+    first = false;
+  }
+}
+
+/** The rows below a header, less blank ones and repeats of the header. Each has a cell for every named column. */
+export async function* tableRows(file: TextFile, header: Header, onBadRow: OnBadRow): AsyncGenerator<Placed<string[]>> {
+  const { columns, delimiter } = header;
+  const named = columns.filter(Boolean).map((column) => column.toLowerCase());
+  const twice = named.find((column, i) => named.indexOf(column) !== i);
+  if (twice) throw badFile(lineOf(file, header.line), `two columns are named ${quote(twice)}`, 'Rename one');
+  const width = columns.findLastIndex(Boolean) + 1;
+
+  let line = header.line + 1;
+  const parser = parse({
+    ...dialect(delimiter),
+    max_record_size: LIMITS.documentSize,
+    // Lines are counted as the parser goes, because rows that it has buffered are lost if it fails.
+    on_record: (cells: string[]) => {
+      const row = [String(line), ...cells];
+      line += cells.reduce((lines, cell) => lines + (cell.includes('\n') ? cell.split('\n').length - 1 : 0), 1);
+      return row;
+    },
+  });
+  try {
+    for await (const [start, ...raw] of pipeline(Readable.from(below(file, header)), parser, () => {}) as AsyncIterable<
+      string[]
+    >) {
+      const cells = raw.map((cell) => trimmed(cell).replaceAll('\r\n', '\n'));
+      if (cells.every((cell) => cell === '') || columns.every((column, i) => cells[i] === column)) continue;
+      const place = lineOf(file, Number(start));
+      if (cells.length >= width && !cells.slice(columns.length).some(Boolean)) {
+        yield { place, value: cells };
+      } else {
+        const remedy = `Put quotes round any cell that holds ${quote(delimiter)} or a line break, and remove notes and totals`;
+        onBadRow(badFile(place, `the row has ${cells.length} cells but the header has ${width}`, remedy));
+      }
+    }
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+    if (error.code === 'CSV_MAX_RECORD_SIZE') {
+      throw exceeded(
+        lineOf(file, line),
+        "the row's size",
+        LIMITS.documentSize,
+        'Look for a quote that is never closed',
+      );
+    }
+    throw badFile(
+      lineOf(file, line),
+      'a quote opens here and is never closed',
+      'Close it, or write a quote that is text as ""',
+    );
+  }
+}

@@ -1,0 +1,24 @@
+import { BisonError } from '../index/errors.js';
+
+/** What the product refuses to go beyond. */
+export const LIMITS = {
+  /** One document as JSON, or one line or row of a file, in characters. */
+  documentSize: 16_000_000,
+  idLength: 2048,
+  /** Distinct field paths in one document, and how deeply it nests. */
+  fieldsPerDocument: 2000,
+  documentDepth: 32,
+  /** Searched fields in one index. */
+  searchedFields: 250,
+  queryLength: 20_000,
+  phrases: 32,
+  /** `offset + k`. */
+  results: 100_000,
+} as const;
+
+export function exceeded(place: string, what: string, limit: number, remedy: string): BisonError {
+  return new BisonError(
+    'LIMIT_EXCEEDED',
+    `${place}: ${what} is over the limit of ${limit.toLocaleString('en')}. ${remedy}.`,
+  );
+}

@@ -1,0 +1,18 @@
+import type { z } from 'zod';
+import { BisonError, quote } from '../index/errors.js';
+
+/** Checks a call's options, and names the first that is unknown or wrong. */
+export function parseOptions<Shape extends z.ZodRawShape, Schema extends z.ZodObject<Shape>>(
+  call: string,
+  schema: Schema,
+  options: unknown,
+): z.output<Schema> {
+  const { data, error } = schema.safeParse(options, { reportInput: true });
+  if (!error) return data;
+  const [issue] = error.issues;
+  const cause =
+    issue.code === 'unrecognized_keys'
+      ? `there is no option ${quote(issue.keys[0])}. The options are ${Object.keys(schema.shape).join(', ')}`
+      : `${issue.path.join('.') || 'the options'} cannot be ${quote(issue.input)} (${issue.message.replace(/^[^:]*: /, '')})`;
+  throw new BisonError('BAD_OPTION', `${call}: ${cause}.`);
+}
