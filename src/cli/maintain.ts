@@ -1,0 +1,77 @@
+import type { Command } from 'commander';
+import { quote } from '../../index/errors.js';
+import { BisonError, type IndexOptions, type Info } from '../index.js';
+import { indexOption, jsonOption, using, withSettings } from './shared.js';
+import { aligned, asTask, count, printJson, printLines } from './terminal.js';
+
+interface Flags {
+  index: string;
+  json?: boolean;
+}
+
+function infoLines({ fields, snapshot, bytes, ...plain }: Info): string[] {
+  const rows = {
+    ...plain,
+    fields: fields.map(({ name, weight }) => (weight === 1 ? name : `${name}^${weight}`)).join(', '),
+    snapshot: snapshot && `${count(snapshot.documents, 'document')}, drift ${Math.round(100 * snapshot.drift)}%`,
+    size: `${(bytes / 1e6).toFixed(1)} MB`,
+  };
+  return aligned(Object.entries(rows).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]])));
+}
+
+/** The commands that look after an index. */
+export function defineMaintenance(program: Command): void {
+  const command = (name: string, description: string) =>
+    program.command(name).description(description).addOption(indexOption());
+
+  command('get', 'print a document as JSON')
+    .argument('<id>')
+    .action(async (id: string, { index }: Flags) => {
+      const document = await using(index, {}, (collection) => collection.get(id));
+      if (!document)
+        throw new BisonError('DOCUMENT_NOT_FOUND', `${index}: there is no document ${quote(id)}. Check the id.`);
+      await printJson(document);
+    });
+
+  command('delete', 'remove documents')
+    .argument('<id...>')
+    .addOption(jsonOption())
+    .action(async (ids: string[], { index, json }: Flags) => {
+      const result = await using(index, {}, (collection) => collection.delete(ids));
+      const absent = new Set(ids).size - result.deleted;
+      await (json
+        ? printJson(result)
+        : printLines([`${index}: ${result.deleted} deleted${absent > 0 ? `, ${absent} not found` : ''}.`]));
+    });
+
+  command('info', 'describe an index')
+    .addOption(jsonOption())
+    .action(async ({ index, json }: Flags) => {
+      const info = await using(index, {}, (collection) => collection.info());
+      await (json ? printJson(info) : printLines(infoLines(info)));
+    });
+
+  command('check', 'verify a whole index, and rebuild its graph if that is damaged')
+    .addOption(jsonOption())
+    .action(async ({ index, json }: Flags) => {
+      const result = await using(index, {}, (collection) => asTask((task) => collection.check(task)));
+      const mended = result.graph === 'rebuilt' ? ' The graph file was missing or damaged, and has been rebuilt.' : '';
+      await (json
+        ? printJson(result)
+        : printLines([`${index}: ${count(result.documents, 'document')}, all sound.${mended}`]));
+    });
+
+  withSettings(
+    command('refresh', 'index the stored documents again, with fresh statistics and any changed settings'),
+  ).action(async ({ index, threads, ...changes }: Flags & IndexOptions & { threads?: number }) => {
+    await using(index, { threads }, (collection) => asTask((task) => collection.refresh({ ...changes, ...task })));
+    await printLines([`${index}: refreshed.`]);
+  });
+
+  command('backup', 'copy a live index')
+    .requiredOption('--out <dir>', 'a new or empty folder')
+    .action(async ({ index, out }: Flags & { out: string }) => {
+      await using(index, {}, (collection) => asTask((task) => collection.backup(out, task)));
+      await printLines([`${index}: copied to ${out}.`]);
+    });
+}

@@ -1,0 +1,116 @@
+import { type Command, Option } from 'commander';
+import { valuesAt } from '../../index/paths.js';
+import { RUN_FORMATS } from '../formats/trec.js';
+import {
+  BisonError,
+  type Explanation,
+  formatRun,
+  type Hit,
+  readQueries,
+  type SearchOptions,
+  type SearchResult,
+} from '../index.js';
+import { commaList, indexOption, jsonOption, using, wholeNumber, withRanking } from './shared.js';
+import { note, print, printJson, printLines } from './terminal.js';
+
+interface Flags extends SearchOptions {
+  index: string;
+  model?: string;
+  queries?: string;
+  format?: (typeof RUN_FORMATS)[number];
+  json?: boolean;
+}
+
+const RUN_DEPTH = 100;
+const LABEL_LENGTH = 100;
+const fixed = (value: number) => value.toFixed(3);
+
+/** A hit's title, or else its first searched text. */
+function label({ document }: Hit, fields: string[]): string {
+  const text = String(fields.flatMap((field) => valuesAt(document, field)).find(Boolean) ?? '');
+  return text.length > LABEL_LENGTH ? `${text.slice(0, LABEL_LENGTH - 3)}...` : text;
+}
+
+function explained({ keyword, semantic, identifier }: Explanation): string[] {
+  const words = keyword?.words.map(({ word, score }) => `${word} ${fixed(score)}`).join(' + ');
+  return [
+    identifier && `identifier  ${fixed(identifier.part)}  the query names this document`,
+    keyword && `keyword     ${fixed(keyword.part)}  BM25F ${fixed(keyword.score)}${words ? ` = ${words}` : ''}`,
+    semantic && `semantic    ${fixed(semantic.part)}  cosine ${fixed(semantic.score)}`,
+  ].filter((line) => line !== undefined);
+}
+
+function marked({ snippet }: Hit): string[] {
+  if (!snippet) return [];
+  const mark = (text: string, { start, end }: { start: number; end: number }) =>
+    `${text.slice(0, start)}[${text.slice(start, end)}]${text.slice(end)}`;
+  return [snippet.highlights.reduceRight(mark, snippet.text).trim()];
+}
+
+function render({ hits, facets, words }: SearchResult, offset: number, fields: string[]): string[] {
+  const idWidth = hits.reduce((width, { id }) => Math.max(width, Math.min(id.length, 40)), 0);
+  return [
+    ...(words ? [`Word weights: ${words.map(({ word, weight }) => `${word} ${fixed(weight)}`).join(', ')}`] : []),
+    ...hits.flatMap((hit, i) => [
+      `${String(offset + i + 1).padStart(2)}  ${fixed(hit.score)}  ${hit.id.padEnd(idWidth)}  ${label(hit, fields)}`,
+      ...[...marked(hit), ...explained(hit.explanation ?? {})].map((line) => `      ${line}`),
+    ]),
+    ...Object.entries(facets ?? {}).map(
+      ([field, counts]) => `${field}: ${counts.map(({ value, count }) => `${value} (${count})`).join(', ')}`,
+    ),
+  ];
+}
+
+function show(method: 'search' | 'similar', subject: string, { index, model, json, ...options }: Flags): Promise<void> {
+  return using(index, { model }, async (collection) => {
+    const result = await collection[method](subject, options);
+    if (json) return printJson(result);
+    if (result.hits.length === 0) note('Nothing found.');
+    const fields = (await collection.info()).fields.map(({ name }) => name);
+    return printLines(render(result, options.offset ?? 0, fields));
+  });
+}
+
+async function search(words: string[], { queries: path, format, ...flags }: Flags): Promise<void> {
+  if ((path === undefined) === (words.length === 0)) {
+    throw new BisonError('BAD_OPTION', 'search: it takes either a query or --queries FILE. Give one of the two.');
+  }
+  if (path === undefined) return show('search', words.join(' '), flags);
+  const { index, model, json: _, ...options } = flags;
+  const queries = await readQueries(path);
+  await using(index, { model }, async (collection) => {
+    for await (const [id, results] of collection.run(queries, { k: RUN_DEPTH, ...options }))
+      await print(formatRun(id, results, format));
+  });
+}
+
+function withResults(command: Command, depth: string): Command {
+  return withRanking(command.addOption(indexOption()), depth)
+    .option('--offset <n>', 'pass over this many hits first', wholeNumber)
+    .option('--facets <list>', "count these fields' values among the matches", commaList)
+    .option('--snippets', 'show where each hit matches')
+    .option('--explain', "show each word's weight and each leg's part in a score")
+    .addOption(jsonOption());
+}
+
+export function defineSearch(program: Command): void {
+  withResults(
+    program.command('search').description('search an index').argument('[query...]'),
+    `10, or ${RUN_DEPTH} with --queries`,
+  )
+    .option('--prefix', 'let the last word match any word that starts with it')
+    .addOption(
+      new Option('--queries <file>', 'search for each query in a file, and print a run').conflicts([
+        'json',
+        'explain',
+        'snippets',
+        'facets',
+      ]),
+    )
+    .addOption(new Option('--format <form>', "the run's form (default: trec)").choices(RUN_FORMATS))
+    .action(search);
+  withResults(
+    program.command('similar').description('find documents like one in the index').argument('<id>'),
+    '10',
+  ).action((id: string, flags: Flags) => show('similar', id, flags));
+}

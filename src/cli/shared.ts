@@ -1,0 +1,68 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { reason } from '../../index/errors.js';
+import { Collection, type OpenOptions } from '../index.js';
+import { MODES } from '../search/fusion.js';
+import { LANGUAGES } from '../text/languages.js';
+
+export function wholeNumber(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number');
+  return Number(text);
+}
+
+export function decimal(text: string): number {
+  if (text.trim() === '' || !Number.isFinite(Number(text))) throw new InvalidArgumentError('Give a number');
+  return Number(text);
+}
+
+export function commaList(text: string): string[] {
+  return text.split(',').map((item) => item.trim());
+}
+
+function json(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new InvalidArgumentError(`It is not JSON (${reason(error)})`);
+  }
+}
+
+export const indexOption = () => new Option('--index <dir>', "the index's folder").makeOptionMandatory();
+export const jsonOption = () => new Option('--json', 'print JSON');
+
+/** The options that `index` stores and `refresh` changes. */
+export function withSettings(command: Command): Command {
+  return command
+    .option('--fields <list>', 'the fields to search, with weights, as in title^2,text (default: all prose)', commaList)
+    .option('--model <name|dir|none>', 'a Hugging Face model, a folder, or none for keyword search alone')
+    .option('--passages <n|all>', 'encode at most this many passages of a document (default: all)', (text) =>
+      text === 'all' ? text : wholeNumber(text),
+    )
+    .addOption(new Option('--language <name>', 'picks the stemmer and stop list (default: english)').choices(LANGUAGES))
+    .addOption(new Option('--precision <type>', "the encoder's arithmetic (default: int8)").choices(['int8', 'fp32']))
+    .option('--gate <x>', 'how strongly word weights steer attention, from 0 to 1 (default: 0.05)', decimal)
+    .option('--threads <n>', 'encoding threads (default: one for each core)', wholeNumber);
+}
+
+/** The options that decide a ranking. */
+export function withRanking(command: Command, depth: string): Command {
+  return command
+    .option('-k <n>', `how many hits (default: ${depth})`, wholeNumber)
+    .addOption(new Option('--mode <mode>', 'which legs rank (default: hybrid)').choices(MODES))
+    .option('--filter <json>', 'only documents that pass, as in {"price":{"lt":50}}', json)
+    .option('--no-phrases', 'read quotes as plain text')
+    .option('--model <name|dir>', "where the index's model is, if it has moved");
+}
+
+/** Opens an existing collection for the length of one call. */
+export async function using<T>(
+  folder: string,
+  options: OpenOptions,
+  use: (collection: Collection) => Promise<T>,
+): Promise<T> {
+  const collection = await Collection.open(folder, { create: false, ...options });
+  try {
+    return await use(collection);
+  } finally {
+    await collection.close();
+  }
+}

@@ -1,0 +1,92 @@
+import { once } from 'node:events';
+import { constants } from 'node:os';
+import { Presets, SingleBar } from 'cli-progress';
+import type { Progress, TaskOptions } from '../index.js';
+
+/** Users' text must not reach a terminal as control codes, or break a line of ours. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]+/gu, ' ');
+}
+
+/** Writes results to standard output, and waits if its reader is behind. */
+export async function print(text: string): Promise<void> {
+  if (!process.stdout.write(text)) await once(process.stdout, 'drain');
+}
+
+export function printLines(lines: string[]): Promise<void> {
+  return print(lines.map((line) => `${printable(line).trimEnd()}\n`).join(''));
+}
+
+export function printJson(value: unknown): Promise<void> {
+  return print(`${JSON.stringify(value, undefined, 2)}\n`);
+}
+
+/** Rows of cells as lines with aligned columns. */
+export function aligned(rows: string[][]): string[] {
+  const widths: number[] = [];
+  for (const row of rows) for (const [i, cell] of row.entries()) widths[i] = Math.max(widths[i] ?? 0, cell.length);
+  return rows.map((row) => row.map((cell, i) => cell.padEnd(widths[i])).join('  '));
+}
+
+export const count = (n: number, noun: string) => `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`;
+
+let shown: { stage: string; bar: SingleBar } | undefined;
+
+function endProgress(): void {
+  shown?.bar.stop();
+  shown = undefined;
+}
+
+/** Writes a line to standard error. */
+export function note(text: string): void {
+  endProgress();
+  process.stderr.write(`${printable(text)}\n`);
+}
+
+function showProgress({ stage, done, total }: Progress): void {
+  // A log gets a line now and then in place of a bar, and nothing for stages that have no end in sight.
+  const logged = !process.stderr.isTTY;
+  if (logged && (total === undefined || (stage !== 'downloading' && !shown && (done === 0 || done === total)))) return;
+  const unit = stage === 'downloading' ? 1e6 : 1;
+  if (shown?.stage !== stage) {
+    endProgress();
+    const amount = stage === 'downloading' ? '{value}/{total} MB of the model' : '{value}/{total} documents';
+    const format =
+      total === undefined ? `${stage} {value} documents` : `${stage} {bar} ${amount}, {eta_formatted} left`;
+    const options = {
+      format,
+      barsize: 24,
+      clearOnComplete: !logged,
+      noTTYOutput: true,
+      notTTYSchedule: 15_000,
+      etaBuffer: 100,
+      linewrap: true,
+    };
+    shown = { stage, bar: new SingleBar(options, Presets.shades_classic) };
+    shown.bar.start(Math.round((total ?? 0) / unit), Math.round(done / unit));
+  }
+  shown.bar.update(Math.round(done / unit));
+  if (done === total) endProgress();
+}
+
+export class Interrupted extends Error {
+  readonly exitCode: number;
+
+  constructor(signal: 'SIGINT' | 'SIGTERM') {
+    super('stopped. What was committed is safe; run the same command to finish.');
+    this.exitCode = 128 + constants.signals[signal];
+  }
+}
+
+/** Runs a long call with a progress bar. The first Ctrl-C stops it cleanly, and a second at once. */
+export async function asTask<T>(call: (task: Required<TaskOptions>) => Promise<T>): Promise<T> {
+  const controller = new AbortController();
+  const stop = (signal: 'SIGINT' | 'SIGTERM') => controller.abort(new Interrupted(signal));
+  process.once('SIGINT', stop).once('SIGTERM', stop);
+  try {
+    return await call({ signal: controller.signal, onProgress: showProgress });
+  } finally {
+    endProgress();
+    process.off('SIGINT', stop).off('SIGTERM', stop);
+  }
+}

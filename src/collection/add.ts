@@ -1,0 +1,202 @@
+import { type DocumentRow, storedById, storedDocuments } from '../../index/documents.js';
+import { BisonError } from '../../index/errors.js';
+import { Staging } from '../../index/staging.js';
+import type { IndexWriter } from '../../index/writer.js';
+import type { OnBadRow } from '../formats/source.js';
+import type { FieldText } from '../text/fields.js';
+import { makeEntries } from './entries.js';
+import { rebuild, tidy } from './rebuild.js';
+import { Schema } from './schema.js';
+import type { Encoding, Settings } from './settings.js';
+import { type Survey, stage } from './stage.js';
+import { statisticsOf, takeSnapshot } from './statistics.js';
+import { downloadOptions, type TaskOptions, type Workspace } from './workspace.js';
+
+export interface AddOptions extends TaskOptions {
+  /** Also remove the documents that the input lacks. That is done last, and not at all if a row was skipped. */
+  sync?: boolean;
+  /** Let `sync` remove more than half of the collection, or act on an empty input. */
+  force?: boolean;
+  /** Called for a bad document, which is then skipped. By default such a document stops the call, and nothing changes. */
+  onBadRow?: OnBadRow;
+  /** Called once the whole input has been read and found good, before anything is written. Throwing stops the write. */
+  onPlan?: (plan: Plan) => void;
+}
+
+/** What `add` made of its input's fields. */
+export interface Plan {
+  documents: number;
+  id: string[];
+  searched: string[];
+  /** The fields that can be filtered on but are not searched. */
+  others: string[];
+  /** Those of the `fields` option that no document has had. */
+  absent: string[];
+}
+
+export interface AddResult {
+  added: number;
+  updated: number;
+  /** Documents that were already there as given, and cost nothing. */
+  unchanged: number;
+  /** By `sync`. */
+  removed: number;
+  /** Bad rows that were left out. */
+  skipped: number;
+}
+
+/** A collection of up to this many passages is encoded again whenever it doubles; a larger one only by a large write. */
+const SMALL_COLLECTION = 2000;
+
+export async function add(
+  workspace: Workspace,
+  documents: Iterable<unknown> | AsyncIterable<unknown>,
+  options: AddOptions,
+): Promise<AddResult> {
+  const { signal, onProgress, onPlan, onBadRow, force } = options;
+  const { settings } = await workspace.reader.read((view) => view.manifest);
+  const staging = new Staging();
+  try {
+    const onRead = (done: number) => onProgress?.({ stage: 'reading', done });
+    const survey = await unlessAborted(
+      stage(documents, new Schema(settings), staging, { signal, onRead, onBadRow }),
+      signal,
+    );
+    onPlan?.(planOf(survey, settings, staging.size));
+    const sync = options.sync && survey.skipped === 0;
+
+    return await workspace.write(signal, async (writer) => {
+      const counts = await staging.compare(writer.store, signal);
+      const stored = writer.manifest.documents;
+      const removed = sync ? stored - counts.updated - counts.unchanged : 0;
+      if (removed > stored / 2 && !force) {
+        throw new BisonError(
+          'SYNC_REFUSED',
+          `${workspace.folder}: syncing would remove ${removed} of its ${stored} documents, so nothing was changed. Check the input, or add --force.`,
+        );
+      }
+      const commits =
+        counts.added + counts.updated > 0 ? await write(workspace, writer, { staging, survey, counts }, options) : 0;
+      if (removed > 0)
+        await writer.commit((transaction) => transaction.deleteAll(staging.missingFrom(writer.store), signal));
+      await tidy(workspace, writer, signal, commits > 1);
+      return { ...counts, removed, skipped: survey.skipped };
+    });
+  } finally {
+    staging.close();
+  }
+}
+
+/** An input that has stalled, such as a silent pipe, must not keep an abort waiting. */
+function unlessAborted<T>(work: Promise<T>, signal?: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal?.reason);
+    if (signal?.aborted) abort();
+    signal?.addEventListener('abort', abort);
+    work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
+  });
+}
+
+function planOf({ ids, searched, paths }: Survey, settings: Settings, documents: number): Plan {
+  const taken = new Set([...searched, ...[...ids].map((name) => name.toLowerCase())]);
+  return {
+    documents,
+    id: [...ids],
+    searched: [...searched],
+    others: [...paths].filter((path) => !taken.has(path)),
+    absent: (settings.fields ?? [])
+      .map(([name]) => name)
+      .filter((name) => !paths.has(name) && !settings.searched.includes(name)),
+  };
+}
+
+interface Input {
+  staging: Staging;
+  survey: Survey;
+  counts: { added: number; updated: number };
+}
+
+/** Encodes and commits the changed documents a batch at a time, and returns the number of batches. */
+async function write(
+  workspace: Workspace,
+  writer: IndexWriter<Settings>,
+  input: Input,
+  task: TaskOptions,
+): Promise<number> {
+  const { staging, survey, counts } = input;
+  const { signal, onProgress } = task;
+  const schema = new Schema(writer.manifest.settings);
+  schema.register(survey.searched, 'add');
+  const encoded = schema.settings.model !== 'none';
+  if (encoded) await keepSnapshotFresh(workspace, writer, schema, input, task);
+
+  const encoder = async () => ({
+    tower: await workspace.towers.get(schema.settings, downloadOptions(task)),
+    statistics: statisticsOf(schema.settings.encoding as Encoding, writer.store),
+  });
+  const known = encoded && counts.updated > 0 ? await unchangedVectors(workspace, writer, schema) : undefined;
+  const options = { encoder: encoded ? encoder : undefined, known, threads: workspace.options.threads, signal };
+  const total = counts.added + counts.updated;
+  let done = 0;
+  let commits = 0;
+  onProgress?.({ stage: 'indexing', done, total });
+  for await (const entries of makeEntries(staging.changed(), schema, options)) {
+    signal?.throwIfAborted();
+    await writer.commit(async (transaction) => {
+      if (commits++ === 0) await transaction.notePaths(survey.paths);
+      transaction.manifest.settings = schema.settings;
+      await transaction.upsert(entries);
+    });
+    done += entries.length;
+    onProgress?.({ stage: 'indexing', done, total });
+    if (done === total) break;
+    await writer.mergeSegments(signal);
+    await writer.growGraph(signal);
+  }
+  return commits;
+}
+
+/**
+ * Takes the first snapshot, or a new one if this write doubles the collection and re-encoding is cheap beside it.
+ * The snapshot is of the collection as it will be, so a write that is interrupted and run again ends the same.
+ */
+async function keepSnapshotFresh(
+  workspace: Workspace,
+  writer: IndexWriter<Settings>,
+  schema: Schema,
+  { staging, counts }: Input,
+  task: TaskOptions,
+): Promise<void> {
+  const { documents, passages } = writer.manifest;
+  const doubled = documents + counts.added >= 2 * (schema.settings.encoding?.documents ?? 0);
+  if (documents > 0 && !(doubled && (passages <= SMALL_COLLECTION || counts.added >= documents))) return;
+
+  function* afterwards(): Generator<DocumentRow> {
+    for (const row of storedDocuments(writer.store)) if (!staging.changes(row.id)) yield row;
+    yield* staging.changed();
+  }
+  const { signal } = task;
+  const tower = await workspace.towers.get(schema.settings, downloadOptions(task));
+  const snapshot = await takeSnapshot(afterwards(), schema, tower.checkpoint, signal);
+  try {
+    const statistics = statisticsOf(schema.settings.encoding as Encoding, snapshot.connection);
+    const encoder = async () => ({ tower, statistics });
+    const dimension = tower.checkpoint.architecture.hidden;
+    await rebuild(writer, { schema, snapshot, dimension, encoder, threads: workspace.options.threads, signal });
+  } finally {
+    snapshot.close();
+  }
+}
+
+/** A new price or stock level leaves a document's text as it was, and so its vectors too. */
+async function unchangedVectors(workspace: Workspace, writer: IndexWriter<Settings>, schema: Schema) {
+  const table = await workspace.reader.read((view) => view.vectorTable());
+  return ({ id }: DocumentRow, fields: FieldText[]): Uint8Array | undefined => {
+    const old = storedById(writer.store, id);
+    const texts = old && schema.texts(JSON.parse(old.body));
+    const same =
+      texts?.size === fields.length &&
+      fields.every(({ field, text }) => texts.get(schema.settings.searched[field]) === text);
+    return old && same ? table.packed(old.key) : undefined;
+  };
+}

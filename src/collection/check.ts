@@ -1,0 +1,35 @@
+import { checkCommit } from '../../index/check.js';
+import { IndexReader } from '../../index/reader.js';
+import { SCANNED_TAIL } from '../../index/vectors/vector-index.js';
+import { Schema } from './schema.js';
+import type { Settings } from './settings.js';
+import type { Workspace } from './workspace.js';
+
+export interface CheckResult {
+  documents: number;
+  passages: number;
+  /** A small collection, or one without a model, has no graph. */
+  graph: 'ok' | 'rebuilt' | 'none';
+}
+
+/** Verifies the whole index, and rebuilds the graph file if it is missing or damaged. A damaged store is an error. */
+export async function check(workspace: Workspace, signal?: AbortSignal): Promise<CheckResult> {
+  // A reader of its own has nothing cached, and does not hold up searches.
+  const reader = new IndexReader<Settings>(workspace.folder);
+  const result = await reader
+    .read(async (view): Promise<CheckResult> => {
+      const { settings, documents, passages, nextLabel, graph } = view.manifest;
+      const schema = new Schema(settings);
+      const derive = (id: string, body: string) => {
+        const document = JSON.parse(body);
+        return { fields: schema.analyze(document), identifiers: schema.identifiers(id, document) };
+      };
+      await checkCommit(view, derive, signal);
+      if (nextLabel <= SCANNED_TAIL) return { documents, passages, graph: 'none' };
+      await view.vectorIndex();
+      return { documents, passages, graph: graph && !view.graphUnusable ? 'ok' : 'rebuilt' };
+    })
+    .finally(() => reader.close());
+  if (result.graph === 'rebuilt') await workspace.write(signal, (writer) => writer.updateGraph(true, signal));
+  return result;
+}

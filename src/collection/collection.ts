@@ -1,0 +1,167 @@
+import { z } from 'zod';
+import { backUp } from '../../index/backup.js';
+import { storedById } from '../../index/documents.js';
+import { BisonError, quote } from '../../index/errors.js';
+import { storageError } from '../../index/store.js';
+import { parseOptions } from '../options.js';
+import { parseSearchOptions, type SearchOptions, type SearchResult } from '../search/options.js';
+import { type AddOptions, type AddResult, add } from './add.js';
+import { type CheckResult, check } from './check.js';
+import { describe, type Info } from './info.js';
+import { type OpenOptions, openWorkspace } from './open.js';
+import { refresh, tidy } from './rebuild.js';
+import type { Document } from './schema.js';
+import { Searcher } from './searcher.js';
+import { type IndexOptions, indexOptions, requested } from './settings.js';
+import { asId } from './stage.js';
+import type { TaskOptions, Workspace } from './workspace.js';
+
+export type Id = string | number;
+
+const callback = z.custom((value) => typeof value === 'function', 'expected a function').optional();
+const taskOptions = z.strictObject({ signal: z.instanceof(AbortSignal).optional(), onProgress: callback });
+const addOptions = taskOptions.extend({
+  sync: z.boolean().optional(),
+  force: z.boolean().optional(),
+  onBadRow: callback,
+  onPlan: callback,
+});
+const refreshOptions = indexOptions.extend(taskOptions.shape);
+
+function checkedId(call: string, value: unknown): string {
+  const id = asId(value);
+  if (id === undefined)
+    throw new BisonError('BAD_OPTION', `${call}: ${quote(value)} cannot be an id. Give text or a whole number.`);
+  return id;
+}
+
+/** A searchable set of documents in a folder. `D` is the documents' type. */
+export class Collection<D extends object = Document> {
+  private readonly running = new Set<Promise<unknown>>();
+  private lastWrite: Promise<unknown> = Promise.resolve();
+  private closing?: Promise<void>;
+
+  private constructor(private readonly workspace: Workspace) {}
+
+  /** Opens the collection in a folder, and creates it if it is absent. */
+  static async open<D extends object = Document>(folder: string, options: OpenOptions = {}): Promise<Collection<D>> {
+    try {
+      return new Collection(await openWorkspace(folder, options));
+    } catch (error) {
+      throw storageError(folder, error);
+    }
+  }
+
+  /**
+   * Adds documents, and replaces those whose ids it has. The whole input is checked first, so bad input changes nothing.
+   * When this resolves they are on disk and searchable.
+   */
+  add(documents: Iterable<D> | AsyncIterable<D>, options: AddOptions = {}): Promise<AddResult> {
+    return this.inOrder(() => {
+      parseOptions('add', addOptions, options);
+      return add(this.workspace, documents, options);
+    });
+  }
+
+  /** Removes documents, and says how many of them there were. */
+  delete(ids: Id | Iterable<Id>): Promise<{ deleted: number }> {
+    return this.inOrder(() => {
+      const list = typeof ids === 'object' && ids !== null && Symbol.iterator in ids ? [...ids] : [ids];
+      const checked = list.map((id) => checkedId('delete', id));
+      return this.workspace.write(undefined, async (writer) => {
+        const deleted = await writer.commit((transaction) => transaction.deleteAll(checked));
+        await tidy(this.workspace, writer);
+        return { deleted };
+      });
+    });
+  }
+
+  get(id: Id): Promise<D | undefined> {
+    return this.read(({ store }) => {
+      const row = storedById(store, checkedId('get', id));
+      return row && JSON.parse(row.body);
+    });
+  }
+
+  search(query: string, options: SearchOptions = {}): Promise<SearchResult<D>> {
+    return this.find('search', options, (searcher) => searcher.search(query)) as Promise<SearchResult<D>>;
+  }
+
+  /** The documents that are most like one of the collection's own, which is itself left out. */
+  similar(id: Id, options: SearchOptions = {}): Promise<SearchResult<D>> {
+    return this.find('similar', options, (searcher) => searcher.similar(checkedId('similar', id))) as Promise<
+      SearchResult<D>
+    >;
+  }
+
+  /** Searches for many `[id, text]` queries, and yields each id with its hits' scores in rank order: a `Run`'s entries. */
+  async *run(
+    queries: Iterable<[string, string]>,
+    options: SearchOptions = {},
+  ): AsyncGenerator<[string, Map<string, number>]> {
+    for (const [id, text] of queries) yield [id, await this.find('run', options, (searcher) => searcher.scores(text))];
+  }
+
+  info(): Promise<Info> {
+    return this.read(describe);
+  }
+
+  /**
+   * Indexes the stored documents again, with fresh statistics and any changed settings, and switches over in one commit.
+   * Searches and writes go on meanwhile.
+   */
+  refresh(options: IndexOptions & TaskOptions = {}): Promise<void> {
+    return this.track(async () => {
+      const { signal: _signal, onProgress: _onProgress, ...changes } = parseOptions('refresh', refreshOptions, options);
+      await this.lastWrite;
+      return refresh(this.workspace, requested(changes), options);
+    });
+  }
+
+  /** Verifies the whole index. It rebuilds a lost or damaged graph file, and rejects if the store is damaged. */
+  check(options: { signal?: AbortSignal } = {}): Promise<CheckResult> {
+    return this.track(() => check(this.workspace, options.signal));
+  }
+
+  /** Copies the collection, as of one commit, into a new or empty folder. Searches and writes go on meanwhile. */
+  backup(folder: string, options: { signal?: AbortSignal } = {}): Promise<void> {
+    return this.track(() =>
+      backUp(this.workspace.folder, folder, options.signal).catch((error) => {
+        throw storageError(folder, error);
+      }),
+    );
+  }
+
+  /** Waits for the calls under way, then frees the collection's files and memory. */
+  close(): Promise<void> {
+    this.closing ??= Promise.allSettled(this.running).then(() => this.workspace.close());
+    return this.closing;
+  }
+
+  private find<T>(call: string, options: SearchOptions, use: (searcher: Searcher) => Promise<T>): Promise<T> {
+    return this.read((view) => use(new Searcher(view, this.workspace.towers, parseSearchOptions(call, options))));
+  }
+
+  private readonly read: Workspace['reader']['read'] = (use) => this.track(() => this.workspace.reader.read(use));
+
+  /** Writes take effect in the order of their calls, even if the caller does not wait for each. */
+  private inOrder<T>(write: () => Promise<T>): Promise<T> {
+    const result = this.track(() => this.lastWrite.then(write));
+    this.lastWrite = result.catch(() => {});
+    return result;
+  }
+
+  private async track<T>(call: () => Promise<T>): Promise<T> {
+    if (this.closing)
+      throw new BisonError('CLOSED', `${this.workspace.folder}: the collection is closed. Open it again.`);
+    const promise = call();
+    this.running.add(promise);
+    try {
+      return await promise;
+    } catch (error) {
+      throw storageError(this.workspace.folder, error);
+    } finally {
+      this.running.delete(promise);
+    }
+  }
+}

@@ -1,0 +1,102 @@
+import type { DocumentRow } from '../../index/documents.js';
+import { overdue, pause } from '../../index/pace.js';
+import type { Entry } from '../../index/transaction.js';
+import { pack } from '../../index/vectors/blocks.js';
+import type { BulkEncoder, Tower } from '../runtime/tower.js';
+import type { Features } from '../text/features.js';
+import type { FieldText } from '../text/fields.js';
+import { documentWeights, type Statistics } from '../text/weights.js';
+import type { Schema } from './schema.js';
+
+/** Characters of JSON in a batch. With a model that is a few seconds' work, which is all that a crash can cost. */
+const ENCODED_BATCH = 500_000;
+const KEYWORD_BATCH = 4_000_000;
+/** A document's own cost, in characters, so that a batch of tiny ones is no more work than any other. */
+const DOCUMENT_COST = 50;
+
+export interface EntryOptions<Row> {
+  /** What encodes a document. It is called only if one needs encoding; without it, entries have only known vectors. */
+  encoder?: () => Promise<{ tower: Tower; statistics: Statistics }>;
+  /** Vectors that a document already has. */
+  known?: (row: Row, fields: FieldText[]) => Uint8Array | undefined;
+  threads?: number;
+  signal?: AbortSignal;
+}
+
+function* batches<Row extends DocumentRow>(rows: Iterable<Row>, limit: number): Generator<Row[]> {
+  let batch: Row[] = [];
+  let size = 0;
+  for (const row of rows) {
+    batch.push(row);
+    size += row.body.length + DOCUMENT_COST;
+    if (size < limit) continue;
+    yield batch;
+    batch = [];
+    size = 0;
+  }
+  if (batch.length > 0) yield batch;
+}
+
+/** Analyses and encodes documents in batches. The workers have the next batch while the caller stores this one. */
+export async function* makeEntries<Row extends DocumentRow>(
+  rows: Iterable<Row>,
+  schema: Schema,
+  { encoder, known, threads, signal }: EntryOptions<Row>,
+): AsyncGenerator<Entry[]> {
+  const { passages } = schema.settings;
+  const limit = passages === 'all' ? Number.POSITIVE_INFINITY : passages;
+  let model: { tower: Tower; statistics: Statistics } | undefined;
+  let bulk: BulkEncoder | undefined;
+  const stop = () => bulk?.close();
+
+  async function encode(entries: Entry[], pending: Map<Entry, Features[]>): Promise<Entry[]> {
+    const vectors = (await bulk?.encode([...pending.values()].flat())) ?? [];
+    let next = 0;
+    for (const [entry, { length }] of pending) {
+      entry.vectors = pack(vectors.slice(next, next + length));
+      next += length;
+    }
+    return entries;
+  }
+
+  signal?.addEventListener('abort', stop);
+  try {
+    let previous: Promise<Entry[]> | undefined;
+    for (const batch of batches(rows, encoder ? ENCODED_BATCH : KEYWORD_BATCH)) {
+      const entries: Entry[] = [];
+      const pending = new Map<Entry, Features[]>();
+      for (const row of batch) {
+        const { id, hash, body } = row;
+        const document = JSON.parse(body);
+        const fields = schema.analyze(document);
+        const entry = {
+          id,
+          hash,
+          body,
+          fields,
+          identifiers: schema.identifiers(id, document),
+          vectors: known?.(row, fields),
+        };
+        entries.push(entry);
+        if (encoder && !entry.vectors) {
+          model ??= await encoder();
+          bulk ??= model.tower.bulk(threads);
+          pending.set(entry, model.tower.featurizer.document(fields, documentWeights(fields, model.statistics), limit));
+        }
+        if (overdue()) await pause(signal);
+      }
+      const current = encode(entries, pending);
+      // It is awaited a turn later, or never if the caller stops first.
+      current.catch(() => {});
+      if (previous) yield await previous;
+      previous = current;
+    }
+    if (previous) yield await previous;
+  } catch (error) {
+    signal?.throwIfAborted();
+    throw error;
+  } finally {
+    signal?.removeEventListener('abort', stop);
+    await stop();
+  }
+}

@@ -1,0 +1,178 @@
+import { storedById, storedByNumber } from '../../index/documents.js';
+import { BisonError, quote } from '../../index/errors.js';
+import { parseFilter } from '../../index/filters/filter.js';
+import type { KeywordIndex } from '../../index/postings/keyword-index.js';
+import { narrow, type Scope, scopeOf } from '../../index/ranking.js';
+import { combine } from '../../index/vectors/arithmetic.js';
+import type { IndexView } from '../../index/view.js';
+import { exceeded, LIMITS } from '../limits.js';
+import type { Tower } from '../runtime/tower.js';
+import { embeddedBackend } from '../search/embedded.js';
+import { explainHit, explainQuery } from '../search/explain.js';
+import { DEPTH, type Mode, type Ranked, rank } from '../search/fusion.js';
+import type { Hit, SearchRequest, SearchResult } from '../search/options.js';
+import { parseQuery, type Query, type WordClause, wordClauses } from '../search/query.js';
+import { snippetOf } from '../search/snippets.js';
+import { documentWeights, queryWeights, type Statistics } from '../text/weights.js';
+import { analyzerFor, type Document, Schema } from './schema.js';
+import { fieldWeights, type Settings } from './settings.js';
+import { statisticsOf } from './statistics.js';
+import type { Towers } from './towers.js';
+
+/** How many of a document's weightiest words stand for it in `similar`. */
+const SIMILAR_WORDS = 12;
+
+/** What to look for, on each leg, and among which documents. */
+interface Target {
+  clauses: WordClause[];
+  vector?: Float32Array;
+  scope: Scope;
+  /** The document that the query names. */
+  named?: number;
+}
+
+type Found = Ranked<number> & { boost?: number };
+
+/** One request against one commit. */
+export class Searcher {
+  private readonly settings: Settings;
+  private readonly keyword: KeywordIndex;
+  private readonly mode: Mode;
+
+  constructor(
+    private readonly view: IndexView<Settings>,
+    private readonly towers: Towers,
+    private readonly request: SearchRequest,
+  ) {
+    this.settings = view.manifest.settings;
+    this.keyword = view.keywordIndex(fieldWeights(this.settings));
+    this.mode = request.mode ?? (this.settings.model === 'none' ? 'keyword' : 'hybrid');
+    if (this.settings.model === 'none' && this.mode !== 'keyword') {
+      throw new BisonError(
+        'BAD_OPTION',
+        `${view.store.folder}: it has no model, so no ${this.mode} search. Use keyword mode, or add one with "bison-search refresh --model".`,
+      );
+    }
+  }
+
+  async search(text: string): Promise<SearchResult> {
+    const query = this.parse(text);
+    const result = await this.present(await this.targetOf(query));
+    if (!this.request.explain) return result;
+    const documents = (term: string) => this.keyword.impacts(term).docs.length;
+    return { ...result, words: explainQuery(query, queryWeights(query.tokens, this.statistics()), documents) };
+  }
+
+  /** The ids and scores alone, as a run needs them. */
+  async scores(text: string): Promise<Map<string, number>> {
+    const { offset, k } = this.request;
+    const found = await this.find(await this.targetOf(this.parse(text)), offset + k);
+    return new Map(found.slice(offset).map(({ doc, score }) => [this.view.idOf(doc), score]));
+  }
+
+  async similar(id: string): Promise<SearchResult> {
+    const { view } = this;
+    const row = storedById(view.store, id);
+    if (!row)
+      throw new BisonError(
+        'DOCUMENT_NOT_FOUND',
+        `${view.store.folder}: there is no document ${quote(id)}. Check the id.`,
+      );
+    const fields = new Schema(this.settings).analyze(JSON.parse(row.body));
+    const words = new Map(fields.flatMap(({ tokens }) => tokens.map((token) => [token.word.term, token])));
+    const tokens = [...documentWeights(fields, this.statistics())]
+      .sort(([, a], [, b]) => b - a)
+      // A word that no other document has cannot find one.
+      .filter(([term]) => this.keyword.impacts(term).docs.length > 1)
+      .slice(0, SIMILAR_WORDS)
+      .flatMap(([term]) => words.get(term) ?? []);
+    const table = this.mode === 'keyword' ? undefined : view.vectorTable();
+    return this.present({
+      clauses: wordClauses({ text: '', tokens, phrases: [] }, this.keyword),
+      vector: table && combine(table.labelsOf(row.key).map((label) => table.vector(label))),
+      scope: scopeOf((await this.eligible()).mask.with(row.key, 0)),
+    });
+  }
+
+  private parse(text: string): Query {
+    if (typeof text !== 'string')
+      throw new BisonError('BAD_OPTION', `search: the query cannot be ${quote(text)}. Give a string.`);
+    if (text.length > LIMITS.queryLength)
+      throw exceeded('search', "the query's length", LIMITS.queryLength, 'Shorten it');
+    return parseQuery(text, analyzerFor(this.settings.language), this.request);
+  }
+
+  /** The snapshot that the vectors were made against, or the live statistics if there are no vectors. */
+  private statistics(): Statistics {
+    const { encoding } = this.settings;
+    if (encoding) return statisticsOf(encoding, this.view.store);
+    const documentFrequency = (term: string) => this.keyword.impacts(term).docs.length;
+    return { documents: this.view.live.size, fields: this.keyword.fields, documentFrequency };
+  }
+
+  private tower(): Promise<Tower> {
+    return this.towers.get(this.settings);
+  }
+
+  private async eligible(): Promise<Scope> {
+    const { view, request } = this;
+    return request.filter === undefined ? view.live : view.columns.filter(parseFilter(request.filter), view.live);
+  }
+
+  private async targetOf(query: Query): Promise<Target> {
+    let scope = await this.eligible();
+    for (const phrase of query.phrases) scope = narrow(scope, this.keyword.phrase(phrase));
+    const text = query.text.trim();
+    if (text === '' || scope.size === 0) return { clauses: [], scope };
+
+    const clauses = wordClauses(query, this.keyword);
+    // A short number that occurs in the text is more likely a year, a size or a title than someone's row number.
+    const named = /^\d{1,4}$/.test(text) && clauses[0].impacts.docs.length > 0 ? undefined : this.view.named(text);
+    const target = { clauses, scope, named: named !== undefined && scope.mask[named] === 1 ? named : undefined };
+    if (this.mode === 'keyword') return target;
+    const tower = await this.tower();
+    const parts = tower.featurizer.query(query, queryWeights(query.tokens, this.statistics()));
+    return { ...target, vector: combine(await tower.encode(parts)) };
+  }
+
+  private async find({ clauses, vector, scope, named }: Target, count: number): Promise<Found[]> {
+    if (count === 0 || scope.size === 0) return [];
+    const ranked = await rank(embeddedBackend(this.view, clauses, scope), this.mode, vector, count);
+    if (named === undefined) return ranked;
+    // Its own legs are left out, since they would be known only when the ranking reached down to it.
+    const score = (ranked[0]?.score ?? 0) + 1;
+    return [{ doc: named, score, boost: score }, ...ranked.filter(({ doc }) => doc !== named)].slice(0, count);
+  }
+
+  private async present(target: Target): Promise<SearchResult> {
+    const { view } = this;
+    const { offset, k, facets, facetLimit } = this.request;
+    const found = await this.find(target, facets ? Math.max(offset + k, DEPTH) : offset + k);
+    const hits: Hit[] = [];
+    for (const ranked of found.slice(offset, offset + k)) hits.push(await this.hit(ranked, target));
+    if (!facets) return { hits };
+
+    const byWords = this.mode === 'semantic' ? [] : target.clauses.map(({ impacts }) => impacts.docs);
+    const matches = narrow(
+      target.scope,
+      found.slice(0, DEPTH).map(({ doc }) => doc),
+      ...byWords,
+    );
+    return { hits, facets: await view.columns.facets(facets, matches, view.live, facetLimit) };
+  }
+
+  private async hit(found: Found, target: Target): Promise<Hit> {
+    const { id, body } = storedByNumber(this.view.store, found.doc);
+    const hit: Hit = { id, score: found.score, document: JSON.parse(body) };
+    if (this.request.snippets) hit.snippet = await this.snippet(found.doc, hit.document, target);
+    if (this.request.explain) hit.explanation = explainHit(found, target.clauses);
+    return hit;
+  }
+
+  private async snippet(doc: number, document: Document, { clauses, vector }: Target) {
+    const fields = new Schema(this.settings).analyze(document);
+    const best = vector && this.view.vectorTable().bestPassage(vector, doc);
+    const nearest = best === undefined ? [] : (await this.tower()).featurizer.passages(fields, best + 1)[best];
+    return snippetOf(fields, this.settings.searched, clauses, nearest);
+  }
+}

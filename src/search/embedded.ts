@@ -1,0 +1,29 @@
+import { byBound, keywordScore } from '../../index/postings/keyword-index.js';
+import { type Clause, maxScore } from '../../index/postings/max-score.js';
+import type { Scope } from '../../index/ranking.js';
+import type { IndexView } from '../../index/view.js';
+import type { Backend } from './backend.js';
+
+/** The embedded index as a back end, for one query's clauses and eligible documents. */
+export function embeddedBackend(view: IndexView<unknown>, query: Clause[], scope: Scope): Backend<number> {
+  const clauses = byBound(query);
+  const { tieBreak } = view;
+  return {
+    tieBreak,
+    keywordTop: async (n) => maxScore(clauses, n, scope, tieBreak),
+    async vectorTop(vector, n) {
+      const index = await view.vectorIndex();
+      index.replayInBackground();
+      return index.top(vector, n, scope, tieBreak);
+    },
+    async score(docs, vector) {
+      if (!vector) return docs.map((doc) => keywordScore(clauses, doc));
+      const table = view.vectorTable();
+      return docs.map((doc) => table.score(vector, doc));
+    },
+    async vectors(docs) {
+      const table = view.vectorTable();
+      return docs.map((doc) => table.vector(table.firstLabel(doc)));
+    },
+  };
+}

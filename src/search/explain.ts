@@ -1,0 +1,52 @@
+import { impactOn } from '../../index/postings/impacts.js';
+import type { WordWeights } from '../text/weights.js';
+import type { Leg, Ranked } from './fusion.js';
+import type { Query, WordClause } from './query.js';
+
+/** A word of the query. */
+export interface QueryWord {
+  word: string;
+  /** Its stem. */
+  term: string;
+  /** Its BM25 weight within the query, which steers the network's attention. A stop word has 0. */
+  weight: number;
+  /** How many documents hold it. */
+  documents: number;
+}
+
+/** Why a hit has its score: the legs' parts add up to it. */
+export interface Explanation {
+  /** BM25F, and each query word's share of that. */
+  keyword?: Leg & { words: { word: string; score: number }[] };
+  /** The cosine of the best passage; in hybrid mode, with the query after feedback. */
+  semantic?: Leg;
+  /** What was added to put it first, because the query is its id or SKU. */
+  identifier?: { part: number };
+}
+
+export function explainQuery(
+  { text, tokens }: Query,
+  weights: WordWeights,
+  documents: (term: string) => number,
+): QueryWord[] {
+  return tokens.map(({ word: { term, stop }, start, end }) => ({
+    word: text.slice(start, end),
+    term,
+    weight: stop ? 0 : (weights.get(term) ?? 0),
+    documents: documents(term),
+  }));
+}
+
+export function explainHit(
+  { doc, keyword, semantic, boost }: Ranked<number> & { boost?: number },
+  clauses: WordClause[],
+): Explanation {
+  const words = clauses
+    .map(({ word, impacts, weight }) => ({ word: word.text, score: weight * impactOn(impacts, doc) }))
+    .filter(({ score }) => score > 0);
+  return {
+    ...(keyword && { keyword: { ...keyword, words } }),
+    ...(semantic && { semantic }),
+    ...(boost !== undefined && { identifier: { part: boost } }),
+  };
+}

@@ -1,0 +1,120 @@
+import { type Scored, sortByScore } from '../../index/ranking.js';
+import { combine } from '../../index/vectors/arithmetic.js';
+import type { Backend } from './backend.js';
+
+export const MODES = ['hybrid', 'keyword', 'semantic'] as const;
+export type Mode = (typeof MODES)[number];
+
+/** One leg's own score for a hit, and what that adds to the hit's score. */
+export interface Leg {
+  score: number;
+  part: number;
+}
+
+export interface Ranked<Doc> extends Scored<Doc> {
+  keyword?: Leg;
+  semantic?: Leg;
+}
+
+/** How many documents each leg offers, and is scaled over. The first this many hits never depend on k. */
+export const DEPTH = 100;
+const FEEDBACK_DOCUMENTS = 5;
+/** How sharply feedback favours the best of them. */
+const FEEDBACK_SHARPNESS = 8;
+/** The semantic leg's share of the score, before feedback and after it. */
+const FIRST_SHARE = 0.5;
+const FINAL_SHARE = 0.55;
+/** What keeps a later page's scores below an earlier page's, since tools that read runs sort by score. */
+const STEP = 1e-6;
+
+/** Maps a leg's best score to 1 and its hundredth to 0. A leg with fewer is scaled from `fallback`, or from its worst. */
+function minMax(scores: number[], fallback?: number): (score: number) => number {
+  const sorted = Float64Array.from(scores).sort().reverse();
+  const floor = sorted.length >= DEPTH ? sorted[DEPTH - 1] : (fallback ?? sorted[sorted.length - 1]);
+  const span = sorted[0] - floor;
+  // Where the whole top ties, each of them is the leg's best.
+  return span > 0
+    ? (score) => (score - floor) / span
+    : (score) => (score === fallback ? 0 : score >= floor ? 1 : score - floor);
+}
+
+interface Scales {
+  keyword(score: number): number;
+  semantic(score: number): number;
+  share: number;
+}
+
+/** Being outside one leg's top 100 costs a document nothing. Only those outside both go below 0, to keep an order. */
+function fuse<Doc>(docs: Doc[], keyword: number[], semantic: number[], scales: Scales): Ranked<Doc>[] {
+  return docs.map((doc, i) => {
+    let a = (1 - scales.share) * scales.keyword(keyword[i]);
+    let b = scales.share * scales.semantic(semantic[i]);
+    if (a > 0 || b > 0) [a, b] = [Math.max(a, 0), Math.max(b, 0)];
+    return { doc, score: a + b, keyword: { score: keyword[i], part: a }, semantic: { score: semantic[i], part: b } };
+  });
+}
+
+/** Scores the candidates at a depth. Depths are asked for in order, from the first. */
+type Tiers<Doc> = (depth: number) => Promise<Ranked<Doc>[]>;
+
+function hybridTiers<Doc>(backend: Backend<Doc>, query: Float32Array): Tiers<Doc> {
+  let settled: { vector: Float32Array; scales: Scales } | undefined;
+  return async (depth) => {
+    const matches = await backend.keywordTop(depth);
+    const nearest = await backend.vectorTop(query, depth);
+    const docs = [...new Set([...nearest, ...matches].map(({ doc }) => doc))];
+    if (docs.length === 0) return [];
+    const keyword = await backend.score(docs);
+    if (settled) return fuse(docs, keyword, await backend.score(docs, settled.vector), settled.scales);
+
+    const first = [...nearest.map(({ score }) => score), ...(await backend.score(docs.slice(nearest.length), query))];
+    const keywordScale = minMax(
+      matches.map(({ score }) => score),
+      0,
+    );
+    const fused = fuse(docs, keyword, first, { keyword: keywordScale, semantic: minMax(first), share: FIRST_SHARE });
+    const vector = await feedback(backend, query, sortByScore(fused, backend.tieBreak).slice(0, FEEDBACK_DOCUMENTS));
+    const semantic = await backend.score(docs, vector);
+    settled = { vector, scales: { keyword: keywordScale, semantic: minMax(semantic), share: FINAL_SHARE } };
+    return fuse(docs, keyword, semantic, settled.scales);
+  };
+}
+
+/** Moves the query towards its best hits (Rocchio, 1971), which lets the keyword leg inform the semantic one. */
+async function feedback<Doc>(backend: Backend<Doc>, query: Float32Array, top: Scored<Doc>[]): Promise<Float32Array> {
+  const weights = top.map(({ score }) => Math.exp(FEEDBACK_SHARPNESS * score));
+  const total = weights.reduce((sum, weight) => sum + weight);
+  const vectors = await backend.vectors(top.map(({ doc }) => doc));
+  return combine([query, ...vectors], [1, ...weights.map((weight) => weight / total)]);
+}
+
+/** Fills the ranking to depth 100, then to 1,000 and so on. Deeper hits are only appended, so pages never overlap. */
+async function deepen<Doc>(backend: Backend<Doc>, tiers: Tiers<Doc>, count: number): Promise<Ranked<Doc>[]> {
+  const hits: Ranked<Doc>[] = [];
+  for (let depth = DEPTH; ; depth *= 10) {
+    const taken = new Set(hits.map(({ doc }) => doc));
+    const fresh = sortByScore(
+      (await tiers(depth)).filter(({ doc }) => !taken.has(doc)),
+      backend.tieBreak,
+    );
+    for (const hit of fresh.slice(0, depth - hits.length)) {
+      const ceiling = hits.at(-1)?.score ?? Number.POSITIVE_INFINITY;
+      hits.push(hit.score > ceiling ? { ...hit, score: ceiling - STEP } : hit);
+    }
+    if (hits.length >= count || hits.length < depth) return hits.slice(0, count);
+  }
+}
+
+/** The best `count` documents. Without a query vector the mode is keyword. */
+export async function rank<Doc>(
+  backend: Backend<Doc>,
+  mode: Mode,
+  query: Float32Array | undefined,
+  count: number,
+): Promise<Ranked<Doc>[]> {
+  if (!query)
+    return (await backend.keywordTop(count)).map(({ doc, score }) => ({ doc, score, keyword: { score, part: score } }));
+  const semanticTiers: Tiers<Doc> = async (depth) =>
+    (await backend.vectorTop(query, depth)).map(({ doc, score }) => ({ doc, score, semantic: { score, part: score } }));
+  return deepen(backend, mode === 'hybrid' ? hybridTiers(backend, query) : semanticTiers, count);
+}

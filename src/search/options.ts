@@ -1,0 +1,68 @@
+import { z } from 'zod';
+import type { FacetCount } from '../../index/filters/column.js';
+import type { Filter } from '../../index/filters/filter.js';
+import { exceeded, LIMITS } from '../limits.js';
+import { parseOptions } from '../options.js';
+import type { Explanation, QueryWord } from './explain.js';
+import { MODES, type Mode } from './fusion.js';
+import type { Snippet } from './snippets.js';
+
+export interface SearchOptions {
+  /** How many hits to return. Default: 10. */
+  k?: number;
+  /** How many to pass over first. Pages of an unchanged collection neither repeat nor skip a document. Default: 0. */
+  offset?: number;
+  /** Default: `hybrid`, or `keyword` in a collection without a model. */
+  mode?: Mode;
+  /** Only documents that pass are ranked, so a selective filter still fills the page. */
+  filter?: Filter;
+  /** Fields whose values to count among the matches. */
+  facets?: string[];
+  /** How many of each facet's commonest values to return. Default: 100. */
+  facetLimit?: number;
+  /** Let the last word match any word that starts with it, for search-as-you-type. Default: false. */
+  prefix?: boolean;
+  /** Require "quoted phrases" to occur in each hit. Turn it off for queries that are prose. Default: true. */
+  phrases?: boolean;
+  /** Give each hit a `snippet`. Default: false. */
+  snippets?: boolean;
+  /** Give each hit an `explanation`, and the result the query's `words`. Default: false. */
+  explain?: boolean;
+}
+
+export interface Hit<Document = Record<string, unknown>> {
+  id: string;
+  /** Higher is better. Scores compare only within one query. */
+  score: number;
+  document: Document;
+  snippet?: Snippet;
+  explanation?: Explanation;
+}
+
+export interface SearchResult<Document = Record<string, unknown>> {
+  hits: Hit<Document>[];
+  facets?: Record<string, FacetCount[]>;
+  words?: QueryWord[];
+}
+
+const searchOptions = z.strictObject({
+  k: z.int().nonnegative().default(10),
+  offset: z.int().nonnegative().default(0),
+  mode: z.enum(MODES).optional(),
+  filter: z.unknown().optional(),
+  facets: z.array(z.string()).optional(),
+  facetLimit: z.int().positive().default(100),
+  prefix: z.boolean().default(false),
+  phrases: z.boolean().default(true),
+  snippets: z.boolean().default(false),
+  explain: z.boolean().default(false),
+});
+
+export type SearchRequest = z.output<typeof searchOptions>;
+
+export function parseSearchOptions(call: string, options: SearchOptions): SearchRequest {
+  const request = parseOptions(call, searchOptions, options);
+  if (request.offset + request.k > LIMITS.results)
+    throw exceeded(call, 'offset + k', LIMITS.results, 'Narrow the search with a filter');
+  return request;
+}

@@ -1,0 +1,54 @@
+import type { KeywordIndex } from '../../index/postings/keyword-index.js';
+import type { Clause } from '../../index/postings/max-score.js';
+import type { Word } from '../../index/postings/tokens.js';
+import { exceeded, LIMITS } from '../limits.js';
+import type { Analyzer, Occurrence } from '../text/words.js';
+
+export interface Query {
+  text: string;
+  tokens: Occurrence[];
+  phrases: Occurrence[][];
+  /** The last word, if it is still being typed. */
+  unfinished?: Occurrence;
+}
+
+export interface WordClause extends Clause {
+  word: Word;
+  /** Whether it also matches the words that start with it. */
+  prefix: boolean;
+}
+
+/** A quote opens only at the start of a word and closes only at the end of one, so inch marks and stray quotes are text. */
+const PHRASE =
+  /(?<![^\s(,;:\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])["“„](?=\S)[^"“”„]+(?<=\S)["”“](?![\p{sc=Latin}\p{N}])/gu;
+
+export function parseQuery(text: string, analyzer: Analyzer, options: { phrases: boolean; prefix: boolean }): Query {
+  const tokens = analyzer.words(text);
+  const quoted = options.phrases ? [...text.matchAll(PHRASE)] : [];
+  if (quoted.length > LIMITS.phrases)
+    throw exceeded('query', 'the number of quoted phrases', LIMITS.phrases, 'Remove some quotes');
+  const phrases = quoted
+    .map(({ 0: phrase, index }) => tokens.filter(({ start }) => start > index && start < index + phrase.length))
+    .filter((phrase) => phrase.length > 0);
+  const last = tokens.at(-1);
+  return { text, tokens, phrases, unfinished: options.prefix && last?.end === text.length ? last : undefined };
+}
+
+/** A clause for each distinct term. Stop words count only in a query that has nothing else, such as "to be or not to be". */
+export function wordClauses({ tokens, phrases, unfinished }: Query, keyword: KeywordIndex): WordClause[] {
+  const content = tokens.filter((token) => !token.word.stop || token === unfinished);
+  // A phrase's documents must all be keyword matches, even if it is made of stop words.
+  const counted =
+    content.length > 0
+      ? [...content, ...phrases.filter((phrase) => phrase.every(({ word }) => word.stop)).flat()]
+      : tokens;
+  const clauses = new Map<string, WordClause>();
+  for (const token of counted) {
+    const { word } = token;
+    const prefix = token === unfinished;
+    const key = prefix ? '' : word.term;
+    const impacts = prefix ? keyword.prefixImpacts(word.text, word.term) : keyword.impacts(word.term);
+    clauses.set(key, { word, prefix, impacts, weight: (clauses.get(key)?.weight ?? 0) + impacts.idf });
+  }
+  return [...clauses.values()];
+}
