@@ -1,0 +1,101 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { availableParallelism, cpus, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { commaList, decimal, wholeNumber } from '../src/cli/shared.js';
+import { RUN_FORMATS } from '../src/formats/trec.js';
+import { BisonError } from '../src/index.js';
+import { measureAnchors } from './anchors.js';
+import { type DatasetOptions, loadDataset } from './dataset.js';
+import { measureLiveData } from './live.js';
+import { installPeers } from './peer.js';
+import { measureQuality, type QualityOptions, SYSTEMS, type System } from './quality.js';
+import { mean, printTable } from './report.js';
+import { measureScale } from './scale.js';
+import { measureSpeed } from './speed.js';
+
+const scratch = mkdtempSync(join(tmpdir(), 'bison-bench-'));
+const example = (file: string) => fileURLToPath(new URL(`../../examples/${file}`, import.meta.url));
+
+function systems(text: string): System[] {
+  const names = commaList(text) as System[];
+  if (!names.every((name) => SYSTEMS.includes(name)))
+    throw new InvalidArgumentError(`Choose from ${SYSTEMS.join(', ')}.`);
+  return names;
+}
+
+async function compare(folders: string[], options: QualityOptions & DatasetOptions & { only?: string }): Promise<void> {
+  const datasets = await Promise.all(
+    folders.length > 0
+      ? folders.map((folder) => loadDataset(folder, options))
+      : [loadDataset(example('catalogue.jsonl'), { queries: example('queries.tsv'), qrels: example('qrels.txt') })],
+  );
+  if (options.only !== 'speed') {
+    const results: { name: string; scores: Map<System, Record<string, number>> }[] = [];
+    for (const dataset of datasets) {
+      const scores = await measureQuality(dataset, options);
+      if (dataset.qrels) results.push({ name: dataset.name, scores });
+    }
+    for (const metric of Object.keys(results[0]?.scores.get(options.systems[0]) ?? {})) {
+      const rows = options.systems.map((system) => {
+        const values = results.map(({ scores }) => scores.get(system)?.[metric] as number);
+        return [system, ...[...values, mean(values)].map((value) => value.toFixed(4))];
+      });
+      printTable(metric, [['', ...results.map(({ name }) => name), 'mean'], ...rows]);
+    }
+  }
+  if (options.only !== 'quality') {
+    installPeers();
+    for (const dataset of datasets) await measureSpeed(dataset, options.work);
+  }
+}
+
+const program = new Command('npm run bench --');
+program
+  .command('compare', { isDefault: true })
+  .description('quality beside the baselines, and speed beside the peers')
+  .argument('[folder...]', 'BEIR or MS MARCO folders (default: the example catalogue)')
+  .addOption(new Option('--only <part>').choices(['quality', 'speed']))
+  .option('--split <name>', 'default: test for BEIR, dev for MS MARCO')
+  .option('--queries <file>')
+  .option('--qrels <file>')
+  .option('--systems <list>', 'which to run', systems, [...SYSTEMS])
+  .option('--metrics <list>', 'as for eval', commaList, ['ndcg@10', 'mrr@10'])
+  .option('--level <grade>', 'as for eval', decimal)
+  .option('--model <name|dir>', 'for the quality runs')
+  .option('--passages <n>', 'for the quality runs', wholeNumber)
+  .option('--depth <n>', 'hits for each query', wholeNumber, 100)
+  .option('--runs <dir>', "write each system's run here")
+  .addOption(new Option('--format <form>', 'of the runs').choices(RUN_FORMATS).default('trec'))
+  .addOption(
+    new Option('--work <dir>', 'keep the indexes here, to resume or reuse them').default(scratch, 'a temporary folder'),
+  )
+  .action(compare);
+program
+  .command('live')
+  .description('single upserts, filters, and searches during a bulk add')
+  .argument('<folder>', 'a BEIR folder of 50,000 documents or more')
+  .action(async (folder: string) => measureLiveData(await loadDataset(folder, {}), scratch));
+program
+  .command('scale')
+  .description('time and memory as the input grows, without a model and under a 512 MB heap')
+  .argument('<folder>', 'a BEIR folder, whose sentences are recombined')
+  .option('--megabytes <list>', 'input sizes', (text) => commaList(text).map(decimal), [6, 60, 600])
+  .action((folder: string, { megabytes }: { megabytes: number[] }) => measureScale(folder, megabytes, scratch));
+program
+  .command('anchors')
+  .description("what anchor text changes, on the entries of a manual's back-of-book index")
+  .argument('<folder>', 'a Sphinx or DocBook manual in HTML')
+  .action((folder: string) => measureAnchors(folder, scratch));
+
+console.log(`${availableParallelism()} cores, ${cpus()[0].model}, Node ${process.versions.node}`);
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof BisonError)) throw error;
+  console.error(error.message);
+  process.exitCode = 1;
+} finally {
+  rmSync(scratch, { recursive: true, force: true });
+}

@@ -1,0 +1,26 @@
+import { aligned } from '../src/cli/terminal.js';
+
+export function printTable(title: string, rows: (string | number)[][]): void {
+  console.log(`\n${title}\n${aligned(rows.map((row) => row.map(String))).join('\n')}`);
+}
+
+/** How long a call takes, in milliseconds. */
+export async function timed(call: () => unknown): Promise<number> {
+  const start = performance.now();
+  await call();
+  return performance.now() - start;
+}
+
+/** The time of each call, one after another. */
+export async function timeEach<T>(items: T[], call: (item: T) => unknown): Promise<number[]> {
+  const times: number[] = [];
+  for (const item of items) times.push(await timed(() => call(item)));
+  return times;
+}
+
+export function percentile(values: number[], share: number): number {
+  return values.toSorted((a, b) => a - b)[Math.floor(share * (values.length - 1))];
+}
+
+export const median = (values: number[]) => percentile(values, 0.5);
+export const mean = (values: number[]) => values.reduce((sum, value) => sum + value, 0) / values.length;
