@@ -7,7 +7,7 @@ import { allLists } from './postings/segments.js';
 import { lengthOf } from './postings/tokens.js';
 import { extendChecksum, snapshotFrequencies } from './snapshot.js';
 import { damaged } from './store.js';
-import type { Entry } from './transaction.js';
+import { type Entry, lengthsOf } from './transaction.js';
 import type { IndexView } from './view.js';
 
 /** Derives from a stored document what the index should hold for it. */
@@ -34,6 +34,9 @@ export async function checkCommit(view: IndexView<unknown>, derive: Derive, sign
   for (const { key: doc, id, body } of storedDocuments(store)) {
     expect(live.mask[doc] === 1, 'a stored document is marked as deleted');
     const { fields, identifiers } = derive(id, body);
+    const noted = store.sql('SELECT lengths, passages FROM documents WHERE doc = ?').raw().get(doc);
+    const passages = table?.labelsOf(doc).length ?? 0;
+    expect(String(noted) === `${JSON.stringify(lengthsOf(fields))},${passages}`, "a document's lengths are wrong");
     for (const { field, tokens } of fields) {
       const length = lengthOf(tokens);
       expect(field < lengths.length, 'a field is not indexed');
@@ -56,7 +59,7 @@ export async function checkCommit(view: IndexView<unknown>, derive: Derive, sign
       );
     }
     totals.documents++;
-    totals.passages += table?.labelsOf(doc).length ?? 0;
+    totals.passages += passages;
     if (overdue()) await pause(signal);
   }
   expect(totals.documents === manifest.documents, 'documents are missing');

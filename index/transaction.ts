@@ -19,6 +19,11 @@ export interface Entry extends DocumentRow {
 
 type FieldLengths = [field: number, length: number][];
 
+/** What a document's row notes, so that deleting it need not analyse it again. */
+export function lengthsOf(fields: FieldTokens[]): FieldLengths {
+  return fields.map(({ field, tokens }) => [field, lengthOf(tokens)]);
+}
+
 /** The changes that make up one commit. */
 export class Transaction<Settings> {
   constructor(
@@ -33,7 +38,7 @@ export class Transaction<Settings> {
     for (const { id, hash, body, fields, identifiers, vectors } of entries) {
       this.delete(id);
       const doc = manifest.nextDoc++;
-      const lengths: FieldLengths = fields.map(({ field, tokens }) => [field, lengthOf(tokens)]);
+      const lengths = lengthsOf(fields);
       const passages = vectors ? vectors.length / strideOf(manifest.dimension) : 0;
       store
         .sql('INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?)')

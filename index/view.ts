@@ -97,7 +97,7 @@ export class IndexView<Settings> {
 
   async vectorIndex(): Promise<VectorIndex> {
     const table = this.vectorTable();
-    this.nearest ??= new VectorIndex(table, (doc) => this.mask[doc] === 1);
+    this.nearest ??= new VectorIndex(table);
     await this.nearest.adopt(this.store.folder, this.manifest.graph);
     return this.nearest;
   }

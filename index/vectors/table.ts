@@ -100,9 +100,23 @@ export class VectorTable {
 
   /** A document's vectors as they are stored. */
   packed(doc: number): Uint8Array {
-    const { pages, stride } = this;
-    const bytes = (label: number) =>
-      new Uint8Array(pages[label >> PAGE_BITS].buffer, (label & PAGE_MASK) * stride, stride);
-    return Buffer.concat(this.labelsOf(doc).map(bytes));
+    return Buffer.concat(this.labelsOf(doc).map((label) => this.bytes(label)));
+  }
+
+  /** The scale and the first few dimensions are enough to tell vectors apart. */
+  hash(label: number): number {
+    const page = this.pages[label >> PAGE_BITS];
+    const start = (label & PAGE_MASK) * this.stride;
+    let hash = 0;
+    for (let i = 0; i < 8; i++) hash = Math.imul(hash ^ page[start + i], 0x01000193);
+    return hash ^ (hash >>> 16);
+  }
+
+  same(a: number, b: number): boolean {
+    return this.hash(a) === this.hash(b) && Buffer.compare(this.bytes(a), this.bytes(b)) === 0;
+  }
+
+  private bytes(label: number): Uint8Array {
+    return new Uint8Array(this.pages[label >> PAGE_BITS].buffer, (label & PAGE_MASK) * this.stride, this.stride);
   }
 }

@@ -5,6 +5,7 @@ import { best, type Scope, type Scored, type TieBreak } from '../ranking.js';
 import { Hnsw } from './hnsw.js';
 import { exactScan, graphSearch } from './neighbours.js';
 import type { VectorTable } from './table.js';
+import { Twins } from './twins.js';
 
 /** Up to this many vectors outside the graph are simply scanned. A collection this small has no graph at all. */
 export const SCANNED_TAIL = 2048;
@@ -14,14 +15,13 @@ export class VectorIndex {
   /** The file that the graph was last loaded from or saved to, and whether that worked. */
   checkpoint?: { file: string; usable: boolean };
   private graph: Hnsw;
+  private readonly twins: Twins;
   private saving?: Promise<unknown>;
   private replaying = false;
   private closed = false;
 
-  constructor(
-    private readonly table: VectorTable,
-    private readonly isLive: (doc: number) => boolean,
-  ) {
+  constructor(private readonly table: VectorTable) {
+    this.twins = new Twins(table);
     this.graph = Hnsw.empty(table.dimension);
   }
 
@@ -45,7 +45,8 @@ export class VectorIndex {
         continue;
       }
       const label = this.graph.labels;
-      if (this.isLive(this.table.docOf(label))) this.graph.add(this.table.vector(label), label);
+      this.twins.catchUp();
+      if (this.twins.leads(label)) this.graph.add(this.table.vector(label), label);
       this.graph.labels++;
       if (overdue()) await rest();
     }
@@ -79,8 +80,9 @@ export class VectorIndex {
 
   /** The n documents whose best passages are nearest to the query. */
   top(query: Float32Array, n: number, scope: Scope, tieBreak: TieBreak): Scored[] {
-    const { graph, table } = this;
-    const found = graph.size === 0 ? undefined : graphSearch(graph, table)(query, n, scope);
+    const { graph, table, twins } = this;
+    twins.catchUp();
+    const found = graph.size === 0 ? undefined : graphSearch(graph, table, twins)(query, n, scope);
     const unreached = !found ? 0 : graph.labels < table.labels ? table.docOf(graph.labels) : table.docs;
     const docs = exactScan(unreached, table.docs)(query, n, scope);
     for (const doc of found ?? []) if (doc < unreached) docs.push(doc);

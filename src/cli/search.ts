@@ -31,12 +31,13 @@ function label({ document }: Hit, fields: string[]): string {
   return text.length > LABEL_LENGTH ? `${text.slice(0, LABEL_LENGTH - 3)}...` : text;
 }
 
-function explained({ keyword, semantic, identifier }: Explanation): string[] {
+function explained({ keyword, semantic, identifier, deep }: Explanation): string[] {
   const words = keyword?.words.map(({ word, score }) => `${word} ${fixed(score)}`).join(' + ');
   return [
     identifier && `identifier  ${fixed(identifier.part)}  the query names this document`,
     keyword && `keyword     ${fixed(keyword.part)}  BM25F ${fixed(keyword.score)}${words ? ` = ${words}` : ''}`,
     semantic && `semantic    ${fixed(semantic.part)}  cosine ${fixed(semantic.score)}`,
+    deep && `deep       ${fixed(deep.part)}  kept below the pages before it`,
   ].filter((line) => line !== undefined);
 }
 

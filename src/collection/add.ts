@@ -1,8 +1,10 @@
 import { type DocumentRow, storedById, storedDocuments } from '../../index/documents.js';
 import { BisonError } from '../../index/errors.js';
+import type { Manifest } from '../../index/manifest.js';
 import { Staging } from '../../index/staging.js';
 import type { IndexWriter } from '../../index/writer.js';
 import type { OnBadRow } from '../formats/source.js';
+import type { Tower } from '../runtime/tower.js';
 import type { FieldText } from '../text/fields.js';
 import { makeEntries } from './entries.js';
 import { rebuild, tidy } from './rebuild.js';
@@ -62,7 +64,6 @@ export async function add(
       stage(documents, new Schema(settings), staging, { signal, onRead, onBadRow }),
       signal,
     );
-    onPlan?.(planOf(survey, settings, staging.size));
     const sync = options.sync && survey.skipped === 0;
 
     return await workspace.write(signal, async (writer) => {
@@ -75,8 +76,15 @@ export async function add(
           `${workspace.folder}: syncing would remove ${removed} of its ${stored} documents, so nothing was changed. Check the input, or add --force.`,
         );
       }
-      const commits =
-        counts.added + counts.updated > 0 ? await write(workspace, writer, { staging, survey, counts }, options) : 0;
+      const schema = new Schema(writer.manifest.settings);
+      schema.register(survey.searched, 'add');
+      const tower =
+        needsSnapshot(writer.manifest, counts.added) &&
+        (await workspace.towers.get(schema.settings, downloadOptions(options)));
+      onPlan?.(planOf(survey, settings, staging.size));
+
+      if (tower) await retakeSnapshot(writer, schema, staging, tower, { signal, threads: workspace.options.threads });
+      const commits = await write(workspace, writer, { schema, staging, survey, counts }, options);
       if (removed > 0)
         await writer.commit((transaction) => transaction.deleteAll(staging.missingFrom(writer.store), signal));
       await tidy(workspace, writer, signal, commits > 1);
@@ -111,6 +119,7 @@ function planOf({ ids, searched, paths }: Survey, settings: Settings, documents:
 }
 
 interface Input {
+  schema: Schema;
   staging: Staging;
   survey: Survey;
   counts: { added: number; updated: number };
@@ -123,20 +132,17 @@ async function write(
   input: Input,
   task: TaskOptions,
 ): Promise<number> {
-  const { staging, survey, counts } = input;
+  const { schema, staging, survey, counts } = input;
   const { signal, onProgress } = task;
-  const schema = new Schema(writer.manifest.settings);
-  schema.register(survey.searched, 'add');
+  const total = counts.added + counts.updated;
+  if (total === 0) return 0;
   const encoded = schema.settings.model !== 'none';
-  if (encoded) await keepSnapshotFresh(workspace, writer, schema, input, task);
-
   const encoder = async () => ({
     tower: await workspace.towers.get(schema.settings, downloadOptions(task)),
     statistics: statisticsOf(schema.settings.encoding as Encoding, writer.store),
   });
   const known = encoded && counts.updated > 0 ? await unchangedVectors(workspace, writer, schema) : undefined;
   const options = { encoder: encoded ? encoder : undefined, known, threads: workspace.options.threads, signal };
-  const total = counts.added + counts.updated;
   let done = 0;
   let commits = 0;
   onProgress?.({ stage: 'indexing', done, total });
@@ -156,33 +162,31 @@ async function write(
   return commits;
 }
 
-/**
- * Takes the first snapshot, or a new one if this write doubles the collection and re-encoding is cheap beside it.
- * The snapshot is of the collection as it will be, so a write that is interrupted and run again ends the same.
- */
-async function keepSnapshotFresh(
-  workspace: Workspace,
+/** The first write takes a snapshot. So does one that doubles the collection, if re-encoding is cheap beside it. */
+function needsSnapshot({ settings, documents, passages }: Manifest<Settings>, added: number): boolean {
+  if (settings.model === 'none' || added === 0) return false;
+  const doubled = documents + added >= 2 * (settings.encoding?.documents ?? 0);
+  return documents === 0 || (doubled && (passages <= SMALL_COLLECTION || added >= documents));
+}
+
+/** The snapshot is of the collection as it will be, so a write that is interrupted and run again ends the same. */
+async function retakeSnapshot(
   writer: IndexWriter<Settings>,
   schema: Schema,
-  { staging, counts }: Input,
-  task: TaskOptions,
+  staging: Staging,
+  tower: Tower,
+  { signal, threads }: { signal?: AbortSignal; threads?: number },
 ): Promise<void> {
-  const { documents, passages } = writer.manifest;
-  const doubled = documents + counts.added >= 2 * (schema.settings.encoding?.documents ?? 0);
-  if (documents > 0 && !(doubled && (passages <= SMALL_COLLECTION || counts.added >= documents))) return;
-
   function* afterwards(): Generator<DocumentRow> {
     for (const row of storedDocuments(writer.store)) if (!staging.changes(row.id)) yield row;
     yield* staging.changed();
   }
-  const { signal } = task;
-  const tower = await workspace.towers.get(schema.settings, downloadOptions(task));
   const snapshot = await takeSnapshot(afterwards(), schema, tower.checkpoint, signal);
   try {
     const statistics = statisticsOf(schema.settings.encoding as Encoding, snapshot.connection);
     const encoder = async () => ({ tower, statistics });
     const dimension = tower.checkpoint.architecture.hidden;
-    await rebuild(writer, { schema, snapshot, dimension, encoder, threads: workspace.options.threads, signal });
+    await rebuild(writer, { schema, snapshot, dimension, encoder, threads, signal });
   } finally {
     snapshot.close();
   }

@@ -111,11 +111,13 @@ export class Schema {
       .sort((a, b) => a.field - b.field);
   }
 
-  /** The id, any field named like a SKU, and any value that looks like a product code. */
+  /** The id, any field named like a SKU, and any searched value that looks like a product code. */
   identifiers(id: string, document: Document): string[] {
     const values = [id];
     for (const [key, value] of Object.entries(document)) {
-      const named = isIdentifierField(key.toLowerCase());
+      const name = key.toLowerCase();
+      const named = isIdentifierField(name);
+      if (!named && this.settings.fields?.every(([chosen]) => chosen !== name)) continue;
       for (const leaf of valuesAt(value, undefined)) {
         if (named || (typeof leaf === 'string' && CODE.test(leaf))) values.push(String(leaf));
       }

@@ -31,8 +31,6 @@ interface Target {
   named?: number;
 }
 
-type Found = Ranked<number> & { boost?: number };
-
 /** One request against one commit. */
 export class Searcher {
   private readonly settings: Settings;
@@ -135,13 +133,16 @@ export class Searcher {
     return { ...target, vector: combine(await tower.encode(parts)) };
   }
 
-  private async find({ clauses, vector, scope, named }: Target, count: number): Promise<Found[]> {
+  private async find({ clauses, vector, scope, named }: Target, count: number): Promise<Ranked<number>[]> {
     if (count === 0 || scope.size === 0) return [];
     const ranked = await rank(embeddedBackend(this.view, clauses, scope), this.mode, vector, count);
     if (named === undefined) return ranked;
     // Its own legs are left out, since they would be known only when the ranking reached down to it.
     const score = (ranked[0]?.score ?? 0) + 1;
-    return [{ doc: named, score, boost: score }, ...ranked.filter(({ doc }) => doc !== named)].slice(0, count);
+    return [{ doc: named, score, identifier: { part: score } }, ...ranked.filter(({ doc }) => doc !== named)].slice(
+      0,
+      count,
+    );
   }
 
   private async present(target: Target): Promise<SearchResult> {
@@ -161,7 +162,7 @@ export class Searcher {
     return { hits, facets: await view.columns.facets(facets, matches, view.live, facetLimit) };
   }
 
-  private async hit(found: Found, target: Target): Promise<Hit> {
+  private async hit(found: Ranked<number>, target: Target): Promise<Hit> {
     const { id, body } = storedByNumber(this.view.store, found.doc);
     const hit: Hit = { id, score: found.score, document: JSON.parse(body) };
     if (this.request.snippets) hit.snippet = await this.snippet(found.doc, hit.document, target);

@@ -8,7 +8,7 @@ export interface Backend<Doc> {
   vectorTop(vector: Float32Array, n: number): Promise<Scored<Doc>[]>;
   /** The documents' true scores on one leg: for the query's words, or else for a vector. */
   score(docs: Doc[], vector?: Float32Array): Promise<number[]>;
-  /** The vector of each document's first passage. */
-  vectors(docs: Doc[]): Promise<Float32Array[]>;
+  /** For each document, the vector of its passage that is nearest to the query. */
+  vectors(docs: Doc[], query: Float32Array): Promise<Float32Array[]>;
   tieBreak: TieBreak<Doc>;
 }

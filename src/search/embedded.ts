@@ -21,9 +21,9 @@ export function embeddedBackend(view: IndexView<unknown>, query: Clause[], scope
       const table = view.vectorTable();
       return docs.map((doc) => table.score(vector, doc));
     },
-    async vectors(docs) {
+    async vectors(docs, query) {
       const table = view.vectorTable();
-      return docs.map((doc) => table.vector(table.firstLabel(doc)));
+      return docs.map((doc) => table.vector(table.firstLabel(doc) + table.bestPassage(query, doc)));
     },
   };
 }

@@ -15,13 +15,11 @@ export interface QueryWord {
 }
 
 /** Why a hit has its score: the legs' parts add up to it. */
-export interface Explanation {
+export interface Explanation extends Pick<Ranked<unknown>, 'identifier' | 'deep'> {
   /** BM25F, and each query word's share of that. */
   keyword?: Leg & { words: { word: string; score: number }[] };
   /** The cosine of the best passage; in hybrid mode, with the query after feedback. */
   semantic?: Leg;
-  /** What was added to put it first, because the query is its id or SKU. */
-  identifier?: { part: number };
 }
 
 export function explainQuery(
@@ -37,16 +35,9 @@ export function explainQuery(
   }));
 }
 
-export function explainHit(
-  { doc, keyword, semantic, boost }: Ranked<number> & { boost?: number },
-  clauses: WordClause[],
-): Explanation {
+export function explainHit({ doc, score: _, keyword, ...others }: Ranked<number>, clauses: WordClause[]): Explanation {
   const words = clauses
     .map(({ word, impacts, weight }) => ({ word: word.text, score: weight * impactOn(impacts, doc) }))
     .filter(({ score }) => score > 0);
-  return {
-    ...(keyword && { keyword: { ...keyword, words } }),
-    ...(semantic && { semantic }),
-    ...(boost !== undefined && { identifier: { part: boost } }),
-  };
+  return { ...(keyword && { keyword: { ...keyword, words } }), ...others };
 }

@@ -14,6 +14,10 @@ export interface Leg {
 export interface Ranked<Doc> extends Scored<Doc> {
   keyword?: Leg;
   semantic?: Leg;
+  /** What was added to put it first, because the query is its id or SKU. */
+  identifier?: { part: number };
+  /** What was taken off a hit that only a deeper search found, to keep it below the pages before it. */
+  deep?: { part: number };
 }
 
 /** How many documents each leg offers, and is scaled over. The first this many hits never depend on k. */
@@ -84,7 +88,10 @@ function hybridTiers<Doc>(backend: Backend<Doc>, query: Float32Array): Tiers<Doc
 async function feedback<Doc>(backend: Backend<Doc>, query: Float32Array, top: Scored<Doc>[]): Promise<Float32Array> {
   const weights = top.map(({ score }) => Math.exp(FEEDBACK_SHARPNESS * score));
   const total = weights.reduce((sum, weight) => sum + weight);
-  const vectors = await backend.vectors(top.map(({ doc }) => doc));
+  const vectors = await backend.vectors(
+    top.map(({ doc }) => doc),
+    query,
+  );
   return combine([query, ...vectors], [1, ...weights.map((weight) => weight / total)]);
 }
 
@@ -99,7 +106,9 @@ async function deepen<Doc>(backend: Backend<Doc>, tiers: Tiers<Doc>, count: numb
     );
     for (const hit of fresh.slice(0, depth - hits.length)) {
       const ceiling = hits.at(-1)?.score ?? Number.POSITIVE_INFINITY;
-      hits.push(hit.score > ceiling ? { ...hit, score: ceiling - STEP } : hit);
+      hits.push(
+        hit.score > ceiling ? { ...hit, score: ceiling - STEP, deep: { part: ceiling - STEP - hit.score } } : hit,
+      );
     }
     if (hits.length >= count || hits.length < depth) return hits.slice(0, count);
   }

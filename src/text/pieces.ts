@@ -49,6 +49,24 @@ function align(chunk: string, tokens: string[]): Omit<Pieces, 'ids'> {
   return { starts, ends: starts.map((_, i) => starts[i + 1] ?? chunk.length) };
 }
 
+interface TokenizerJson {
+  normalizer?: { type: string; lowercase?: boolean; handle_chinese_chars?: boolean } | null;
+}
+
+const RARE_HAN = /[\u{20000}-\u{2a6df}\u{2a700}-\u{2b81f}\u{2b920}-\u{2ceaf}\u{2f800}-\u{2fa1f}]/gu;
+
+/**
+ * Rewrites a text so that the library cuts it as the reference tokenizer does. By itself it does not split at U+0085,
+ * and for BERT it lower-cases a final Σ to ς and does not set apart Han beyond U+FFFF.
+ */
+function mender({ normalizer }: TokenizerJson): (text: string) => string {
+  if (normalizer?.type !== 'BertNormalizer') return (text) => text.replaceAll('\u0085', ' ');
+  return (text) => {
+    const cased = normalizer.lowercase ? text.replaceAll('Σ', 'σ') : text;
+    return normalizer.handle_chinese_chars ? cased.replace(RARE_HAN, ' $& ') : cased;
+  };
+}
+
 /** A model's tokenizer, made fast by a cache of pieces per word. */
 export class PieceTokenizer {
   /** The special tokens that open and close a text, such as [CLS] and [SEP]. */
@@ -56,10 +74,11 @@ export class PieceTokenizer {
   readonly closing: number[];
   private readonly chunk: (text: string) => Pieces;
 
-  constructor(tokenizerJson: object) {
+  constructor(tokenizerJson: TokenizerJson) {
     const tokenizer = new Tokenizer(tokenizerJson, {});
+    const mend = mender(tokenizerJson);
     this.chunk = memoize((text) => {
-      const { ids, tokens } = tokenizer.encode(` ${text}`, { add_special_tokens: false });
+      const { ids, tokens } = tokenizer.encode(` ${mend(text)}`, { add_special_tokens: false });
       return { ids, ...(ids.length === 1 ? { starts: [0], ends: [text.length] } : align(text, tokens)) };
     });
     const inner = tokenizer.encode('a', { add_special_tokens: false }).ids;
