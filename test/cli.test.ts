@@ -36,7 +36,7 @@ describe('the command line', () => {
   it('explains a score in words', async () => {
     const { stdout } = await cli(['search', 'family', 'tent', '--index', shop, '-k', '1', '--explain']);
     expect(stdout).toMatch(
-      /^Word weights: family [\d.]+, tent [\d.]+\n 1 {2}1.000 {2}TN-460 {2}Basecamp Family Tent\n +keyword +0.450 .*\n +semantic +0.550 /,
+      /^Word weights: family [\d.]+, tent [\d.]+\n 1 {2}1.000 {2}TN-460 {2}Basecamp Family Tent\n +keyword +0.4\d\d .*\n +semantic +0.5\d\d /,
     );
   });
 

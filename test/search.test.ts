@@ -17,6 +17,11 @@ describe('ranking', () => {
     expect((await ids(shop, 'flashlight'))[0]).toBe('HL-350');
   });
 
+  it('does not let a chance match on one word outrank the meaning', async () => {
+    // The quilt is "for warm nights", and the headlamp has none of the query's words.
+    expect((await ids(shop, 'flashlight for night hikes'))[0]).toBe('HL-350');
+  });
+
   it('has no hidden cut-off', async () => expect(await ids(shop, 'quantum chromodynamics')).toHaveLength(10));
 
   it.each(MODES)('finds nothing for an empty query or collection in %s mode', async (mode) => {

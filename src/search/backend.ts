@@ -8,7 +8,9 @@ export interface Backend<Doc> {
   vectorTop(vector: Float32Array, n: number): Promise<Scored<Doc>[]>;
   /** The documents' true scores on one leg: for the query's words, or else for a vector. */
   score(docs: Doc[], vector?: Float32Array): Promise<number[]>;
-  /** For each document, the vector of its passage that is nearest to the query. */
+  /** What each document is about, as this query sees it: its first passage's vector and its nearest one's, together. */
   vectors(docs: Doc[], query: Float32Array): Promise<Float32Array[]>;
+  /** The keyword score that no document can pass: the sum of the idf of the query's words, known or not. */
+  keywordCeiling: number;
   tieBreak: TieBreak<Doc>;
 }

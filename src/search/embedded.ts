@@ -1,6 +1,7 @@
 import { byBound, keywordScore } from '../../index/postings/keyword-index.js';
 import { type Clause, maxScore } from '../../index/postings/max-score.js';
 import type { Scope } from '../../index/ranking.js';
+import { combine } from '../../index/vectors/arithmetic.js';
 import type { IndexView } from '../../index/view.js';
 import type { Backend } from './backend.js';
 
@@ -10,6 +11,7 @@ export function embeddedBackend(view: IndexView<unknown>, query: Clause[], scope
   const { tieBreak } = view;
   return {
     tieBreak,
+    keywordCeiling: clauses.reduce((sum, { weight }) => sum + weight, 0),
     keywordTop: async (n) => maxScore(clauses, n, scope, tieBreak),
     async vectorTop(vector, n) {
       const index = await view.vectorIndex();
@@ -23,7 +25,9 @@ export function embeddedBackend(view: IndexView<unknown>, query: Clause[], scope
     },
     async vectors(docs, query) {
       const table = view.vectorTable();
-      return docs.map((doc) => table.vector(table.firstLabel(doc) + table.bestPassage(query, doc)));
+      return docs.map((doc) =>
+        combine([0, table.bestPassage(query, doc)].map((passage) => table.vector(table.firstLabel(doc) + passage))),
+      );
     },
   };
 }

@@ -28,23 +28,36 @@ const FEEDBACK_SHARPNESS = 8;
 /** The semantic leg's share of the score, before feedback and after it. */
 const FIRST_SHARE = 0.5;
 const FINAL_SHARE = 0.55;
+/** The share of the keyword ceiling that a title with all of the query's words earns. */
+const FULL_MATCH = 0.6;
 /** What keeps a later page's scores below an earlier page's, since tools that read runs sort by score. */
 const STEP = 1e-6;
 
-/** Maps a leg's best score to 1 and its hundredth to 0. A leg with fewer is scaled from `fallback`, or from its worst. */
-function minMax(scores: number[], fallback?: number): (score: number) => number {
+type Scale = (score: number) => number;
+
+/** Maps the best score to 1, and the hundredth, or the worst of fewer, to 0. */
+function minMax(scores: number[]): Scale {
   const sorted = Float64Array.from(scores).sort().reverse();
-  const floor = sorted.length >= DEPTH ? sorted[DEPTH - 1] : (fallback ?? sorted[sorted.length - 1]);
+  const floor = sorted[Math.min(sorted.length, DEPTH) - 1];
   const span = sorted[0] - floor;
   // Where the whole top ties, each of them is the leg's best.
-  return span > 0
-    ? (score) => (score - floor) / span
-    : (score) => (score === fallback ? 0 : score >= floor ? 1 : score - floor);
+  return span > 0 ? (score) => (score - floor) / span : (score) => (score >= floor ? 1 : score - floor);
+}
+
+/**
+ * With fewer than a hundred matches the scale starts at 0, and the best of them may be a chance match on one word of
+ * several. So the leg is trusted only as far as that match covers the query.
+ */
+function keywordLeg(scores: number[], ceiling: number): { scale: Scale; trust: number } {
+  if (scores.length >= DEPTH) return { scale: minMax(scores), trust: 1 };
+  if (scores.length === 0) return { scale: () => 0, trust: 0 };
+  return { scale: (score) => score / scores[0], trust: Math.min(1, scores[0] / (FULL_MATCH * ceiling)) };
 }
 
 interface Scales {
-  keyword(score: number): number;
-  semantic(score: number): number;
+  keyword: Scale;
+  semantic: Scale;
+  /** The semantic leg's. */
   share: number;
 }
 
@@ -72,14 +85,19 @@ function hybridTiers<Doc>(backend: Backend<Doc>, query: Float32Array): Tiers<Doc
     if (settled) return fuse(docs, keyword, await backend.score(docs, settled.vector), settled.scales);
 
     const first = [...nearest.map(({ score }) => score), ...(await backend.score(docs.slice(nearest.length), query))];
-    const keywordScale = minMax(
+    const { scale, trust } = keywordLeg(
       matches.map(({ score }) => score),
-      0,
+      backend.keywordCeiling,
     );
-    const fused = fuse(docs, keyword, first, { keyword: keywordScale, semantic: minMax(first), share: FIRST_SHARE });
+    const scalesFor = (semantic: number[], share: number): Scales => ({
+      keyword: scale,
+      semantic: minMax(semantic),
+      share: share / (share + (1 - share) * trust),
+    });
+    const fused = fuse(docs, keyword, first, scalesFor(first, FIRST_SHARE));
     const vector = await feedback(backend, query, sortByScore(fused, backend.tieBreak).slice(0, FEEDBACK_DOCUMENTS));
     const semantic = await backend.score(docs, vector);
-    settled = { vector, scales: { keyword: keywordScale, semantic: minMax(semantic), share: FINAL_SHARE } };
+    settled = { vector, scales: scalesFor(semantic, FINAL_SHARE) };
     return fuse(docs, keyword, semantic, settled.scales);
   };
 }
