@@ -20,6 +20,8 @@ describe('documents', () => {
     ['a.jsonl.gz', gzipSync(jsonLines(clean))],
     ['a.json', JSON.stringify(clean, null, 2)],
     ['a.json', jsonLines(clean)],
+    ['a.jsonl', JSON.stringify(clean)],
+    ['a.jsonl', jsonLines(clean).replaceAll('\n', '\r')],
     ['a.csv', csv],
     ['a.txt', csv],
     ['a.csv', `\ufeff${csv.replaceAll('\n', '\r\n')}`],
@@ -44,6 +46,11 @@ describe('documents', () => {
       { ID: '1', Title: '1984', zip: '02134', sku: '77', size: '12', n: null },
       { ID: '2', Title: '300', zip: '94105', sku: '78', size: 'XL', n: 5 },
     ]);
+  });
+
+  it('read prices with a word among them', async () => {
+    const prices = (await read('a.csv', 'id,price\na,ask\nb,"$1,200"\nc,１２\n')).map(({ price }) => price);
+    expect(prices).toEqual(['ask', 1200, 12]);
   });
 
   it.each(['01/02/2024', '1,234'])('do not guess at %s', async (cell) => {
@@ -97,6 +104,7 @@ describe('documents', () => {
     ['a.json', '[{"id":1},{id:2}]', /a.json, item 2: this is not JSON/],
     ['a.csv', 'Title\nid,text\n1,"two\nlines"\n2,a,b\n', /a.csv, line 5: the row has 3 cells but the header has 2/],
     ['a.csv', 'id,text\n1,a\n2,"open\n3,b\n', /a.csv, line 3: a quote opens here/],
+    ['a.csv', 'id,text,n\n1,a,5\nTotal,,5\n', /line 3: this looks like a row of totals/],
     ['a.csv', 'id,text,Text\n1,a,b\n', /two columns are named "text"/],
     ['a.tsv', 'sku\tname\nA1\tTent\n', /line 1: there is no header with a column "id" or "_id".*--id/],
     ['a.tsv', '1\tone\n2\ttwo\tthree\n', /line 2: the line has 3 cells, not 2/],
@@ -160,6 +168,7 @@ describe('queries, judgments and runs', () => {
     'q\t0\ta#1\t2\nq\t0\t07\t0\n',
     'query-id\tcorpus-id\tscore\r\nq\ta#1\t2\r\nq\t07\t0\r\n',
     'Judged in May\nDoc ID;Relevance;QID\na#1;2,0;q\n\n07;0;q\n',
+    'q 0 a#1 2\rq 0 07 0\r',
     'q,a#1,2\nq,07,0\nq,07,0\n',
   ])('read judgments (%#)', async (content) => {
     expect(await readQrels(fileOf('qrels', content))).toEqual(
@@ -204,6 +213,7 @@ describe('queries, judgments and runs', () => {
     [readRun, 'q Q0 a 1 2 t\nq Q0 a 2 1 t\n', /line 2: .*already has a score/],
     [readRun, 'q 0 a 1\n', /does not fit/],
     [readQueries, '1\ta\n1\tb\n', /line 2: the query id "1" is used twice/],
+    [readQueries, 'red shoes\tq1\n', /line 1: .*does not fit/],
     [readQueries, 'no id here\n', /line 1: .*an id, a tab and a query/],
   ])('name the line of a fault (%#)', (reader, content, message) =>
     expect(reader(fileOf('file', content))).rejects.toThrow(message),

@@ -53,12 +53,13 @@ function dates(...formats: string[]): Reading {
 }
 
 const UNMISTAKABLE_DATES = ['YYYY M D', 'D MMM YYYY', 'D MMMM YYYY', 'MMM D YYYY', 'MMMM D YYYY'];
-const SPACES = " \u00a0\u202f'";
+const SPACES = " '’";
 
 /** Works out what a table's column holds, by ruling out each reading that fails on some cell. */
 export class ColumnType {
   private readings: Reading[];
-  private seen = false;
+  /** Cells that some reading fits, less those that are just words, such as "ask" or #DIV/0! among prices. */
+  private majority = 0;
   /** The first cell on which two readings disagreed. */
   private disputed?: string;
 
@@ -75,8 +76,11 @@ export class ColumnType {
 
   observe(cell: string): void {
     if (this.readings.length === 0 || MISSING.test(cell)) return;
-    this.seen = true;
-    const values = this.readings.map((reading) => reading(cell));
+    const plain = cell.normalize('NFKC');
+    const values = this.readings.map((reading) => reading(plain));
+    const wordy = values.every((value) => value === undefined) && /^(\D*|#DIV\/0!)$/.test(plain);
+    this.majority += wordy ? -1 : 1;
+    if (wordy) return;
     this.readings = this.readings.filter((_, i) => values[i] !== undefined);
     const distinct = new Set(values.filter((value) => value !== undefined));
     if (distinct.size > 1) this.disputed ??= cell;
@@ -84,12 +88,12 @@ export class ColumnType {
 
   /** A cell that has two meanings which the rest of the column does not settle, such as 01/02/2024 or 1,234. */
   get ambiguous(): string | undefined {
-    return this.readings.length > 1 ? this.disputed : undefined;
+    return this.readings.length > 1 && this.majority > 0 ? this.disputed : undefined;
   }
 
   /** A cell's value, once the whole column has been observed. An ambiguous column stays text. */
   read(cell: string): Leaf | null {
-    if (!this.seen || this.readings.length === 0 || this.ambiguous !== undefined) return cell;
-    return MISSING.test(cell) ? null : (this.readings[0](cell) ?? cell);
+    if (this.majority <= 0 || this.readings.length === 0 || this.ambiguous !== undefined) return cell;
+    return MISSING.test(cell) ? null : (this.readings[0](cell.normalize('NFKC')) ?? cell);
   }
 }

@@ -1,5 +1,5 @@
 import { JSONParser } from '@streamparser/json';
-import { reason } from '../../index/errors.js';
+import { BisonError, reason } from '../../index/errors.js';
 import { exceeded, LIMITS } from '../limits.js';
 import type { OnBadRow, Placed } from './source.js';
 import { badFile, lineBatches, lineOf, type TextFile } from './text.js';
@@ -11,9 +11,7 @@ export function isJson({ name, head }: TextFile): boolean {
 
 /** The records of JSON Lines, or of one JSON array. */
 export function jsonRecords(file: TextFile, onBadRow: OnBadRow): AsyncIterable<Placed> {
-  return /^\s*\[/.test(file.head) && !/\.(jsonl|ndjson)(\.gz)?$/i.test(file.name)
-    ? arrayItems(file)
-    : jsonLines(file, onBadRow);
+  return /^\s*\[\s*[{\]]/.test(file.head) ? arrayItems(file) : jsonLines(file, onBadRow);
 }
 
 async function* jsonLines(file: TextFile, onBadRow: OnBadRow): AsyncGenerator<Placed> {
@@ -51,7 +49,8 @@ async function* arrayItems(file: TextFile): AsyncGenerator<Placed> {
   };
   const broken = (cause: string) => badFile(placeOf(items + 1), `this is not JSON (${cause})`, 'Mend the array there');
   parser.onError = (error) => {
-    throw broken(reason(error));
+    // The parser reports what its own handler throws a second time.
+    throw error instanceof BisonError ? error : broken(reason(error));
   };
   for await (const chunk of file.chunks) {
     parser.write(chunk);

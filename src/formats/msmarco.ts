@@ -7,7 +7,7 @@ const DOCUMENTS = ['id', 'url', 'title', 'text'];
 /** The columns of MS MARCO's passage or document file, if this is one. They have no header, and each id has a digit. */
 export function msmarcoColumns({ head }: TextFile): string[] | undefined {
   const cells = head.trimStart().split('\n', 1)[0].split('\t');
-  if (!/^\S*\d\S*$/.test(cells[0])) return undefined;
+  if (!/^(?=.*\d)[^\s"]{1,100}$/.test(cells[0])) return undefined;
   if (cells.length === PASSAGES.length) return PASSAGES;
   return cells.length === DOCUMENTS.length && /^https?:/i.test(cells[1]) ? DOCUMENTS : undefined;
 }

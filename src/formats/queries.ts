@@ -7,7 +7,7 @@ const QUERIES: Layout = {
     ['id', ...QUERY_IDS],
     ['text', 'query', 'querytext', 'question', 'title'],
   ],
-  bare: (line) => /^\s*([^\t]*[^\t ]) *\t([^\t]*)\t*$/.exec(line)?.slice(1),
+  bare: (line) => /^ *([^\s"]+) *\t([^\t]*)\t*$/.exec(line)?.slice(1),
   expected: 'an id, a tab and a query on each line, or JSON or a table with the columns id and text',
 };
 

@@ -74,6 +74,10 @@ async function* below(file: TextFile, header: Header): AsyncGenerator<string> {
   }
 }
 
+function isTotal([first, ...rest]: string[]): boolean {
+  return /^(sub|grand )?(totals?|sum):?$/i.test(first) && !rest.some((cell) => /\p{L}/u.test(cell));
+}
+
 /** The rows below a header, less blank ones and repeats of the header. Each has a cell for every named column. */
 export async function* tableRows(file: TextFile, header: Header, onBadRow: OnBadRow): AsyncGenerator<Placed<string[]>> {
   const { columns, delimiter } = header;
@@ -100,10 +104,12 @@ export async function* tableRows(file: TextFile, header: Header, onBadRow: OnBad
       const cells = raw.map((cell) => trimmed(cell).replaceAll('\r\n', '\n'));
       if (cells.every((cell) => cell === '') || columns.every((column, i) => cells[i] === column)) continue;
       const place = lineOf(file, Number(start));
-      if (cells.length >= width && !cells.slice(columns.length).some(Boolean)) {
+      if (isTotal(cells)) {
+        onBadRow(badFile(place, 'this looks like a row of totals', 'Remove it'));
+      } else if (cells.length >= width && !cells.slice(columns.length).some(Boolean)) {
         yield { place, value: cells };
       } else {
-        const remedy = `Put quotes round any cell that holds ${quote(delimiter)} or a line break, and remove notes and totals`;
+        const remedy = `Put quotes round any cell that holds ${quote(delimiter)} or a line break, and remove any notes`;
         onBadRow(badFile(place, `the row has ${cells.length} cells but the header has ${width}`, remedy));
       }
     }

@@ -70,16 +70,20 @@ export interface Line {
   line: number;
 }
 
-/** The lines that are not blank, a chunk's worth at a time. Only \n ends a line: MS MARCO's texts hold \r and U+0085. */
+/**
+ * The lines that are not blank, a chunk's worth at a time. Only \n ends a line, since MS MARCO's texts hold \r and
+ * U+0085, unless the file has \r alone.
+ */
 export async function* lineBatches(file: TextFile): AsyncGenerator<Line[]> {
   let line = 0;
   let partial = '';
+  const ending = file.head.includes('\r') && !file.head.includes('\n') ? '\r' : '\n';
   const numbered = (texts: string[]) =>
     texts
       .map((text) => ({ text: text.endsWith('\r') ? text.slice(0, -1) : text, line: ++line }))
       .filter(({ text }) => /\S/.test(text));
   for await (const chunk of file.chunks) {
-    const texts = chunk.split('\n');
+    const texts = chunk.split(ending);
     texts[0] = partial + texts[0];
     if (texts[0].length > LIMITS.documentSize) {
       throw exceeded(lineOf(file, line + 1), "the line's length", LIMITS.documentSize, 'Put one record on each line');
