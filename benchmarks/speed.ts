@@ -17,7 +17,16 @@ const SAMPLE_TOKENS = 250_000;
 /** Whole collections are timed up to this size, and larger ones by their first documents. */
 const LARGEST = 200_000;
 
-/** Encodes the same texts, cut at the same length, in alternating rounds. */
+/** Runs take turns, so that a slow spell of the machine falls on all of them. */
+async function medianTimes(runs: (() => Promise<number>)[]): Promise<number[]> {
+  const times = runs.map((): number[] => []);
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [i, run] of runs.entries()) times[i].push(await run());
+  }
+  return times.map(median);
+}
+
+/** Encodes the same texts, cut at the same length. */
 async function compareEncoding({ name, corpus }: Dataset): Promise<void> {
   const all = (await take(pooledDocuments(corpus), 20_000)).map(({ text }) => text);
   const tokens = mean(all.map((text) => Math.min(text.length / 4 + 2, PASSAGE_TOKENS)));
@@ -53,28 +62,27 @@ async function compareEncoding({ name, corpus }: Dataset): Promise<void> {
     [`Transformers.js q8, sorted, batch ${alone}`, () => encode(1, alone, texts)],
     [`the same in a process per core, batch ${each}`, () => encode(cores, each, texts)],
   ];
-  const times = systems.map((): number[] => []);
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const [i, [, run]] of systems.entries()) times[i].push(await run());
-  }
+  const times = await medianTimes(systems.map(([, run]) => run));
   for (const peer of peers) peer.close();
   printTable(`${name}: encoding ${texts.length} texts of at most ${PASSAGE_TOKENS} tokens, median of ${ROUNDS}`, [
     ['', 'texts/s', 'our speed-up'],
     ...systems.map(([system], i) => [
       system,
-      ((1000 * texts.length) / median(times[i])).toFixed(0),
-      (median(times[i]) / median(times[0])).toFixed(2),
+      ((1000 * texts.length) / times[i]).toFixed(0),
+      (times[i] / times[0]).toFixed(2),
     ]),
   ]);
 }
 
 async function compareIndexing({ name, corpus }: Dataset, folder: string): Promise<void> {
   const documents = await take(readDocuments(corpus), LARGEST);
-  await rm(folder, { recursive: true, force: true });
-  const input = documents.length < LARGEST ? readDocuments(corpus) : documents;
-  const whole = await timed(() => using(folder, { create: true }, (collection) => collection.add(input)));
-  const encoding = await timeEncoding(documents, 'all');
-  printTable(`${name}: indexing ${documents.length} documents, all passages`, [
+  const index = async () => {
+    await rm(folder, { recursive: true, force: true });
+    const input = documents.length < LARGEST ? readDocuments(corpus) : documents;
+    return timed(() => using(folder, { create: true }, (collection) => collection.add(input)));
+  };
+  const [whole, encoding] = await medianTimes([index, () => timeEncoding(documents, 'all')]);
+  printTable(`${name}: indexing ${documents.length} documents, all passages, median of ${ROUNDS}`, [
     ['file to index, s', 'encoding alone, s', 'everything else'],
     [(whole / 1000).toFixed(1), (encoding / 1000).toFixed(1), `${(100 * (whole / encoding - 1)).toFixed(1)}%`],
   ]);

@@ -4,7 +4,6 @@ import { copyFile, mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { BisonError } from './errors.js';
 import { syncFolder } from './files.js';
-import type { Manifest } from './manifest.js';
 import { STORE_FILE, Store } from './store.js';
 
 const PAGES_PER_STEP = 1024;
@@ -20,7 +19,7 @@ export async function backUp(folder: string, out: string, signal?: AbortSignal):
   try {
     // An open read keeps the copy on one commit, where other writers would otherwise make it start again.
     store.sql('BEGIN').run();
-    const { graph }: Manifest<unknown> = JSON.parse(store.manifestJson());
+    const { graph } = store.manifest();
     await store.db.backup(scratch, {
       progress() {
         signal?.throwIfAborted();

@@ -23,7 +23,7 @@ export class Connection {
 
   /**
    * The rows of a query that selects an ascending `key`, from after its one parameter. They are read a page at a time,
-   * so the connection is free between rows.
+   * so the connection is free between rows. Outside a transaction, each page is of the latest commit.
    */
   *paged<Row extends { key: unknown }>(source: string, start: Row['key'] = -1): Generator<Row> {
     for (let after = start; ; ) {

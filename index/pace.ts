@@ -14,3 +14,13 @@ export async function pause(signal?: AbortSignal): Promise<void> {
   signal?.throwIfAborted();
   sliceEnd = performance.now() + SLICE_MS;
 }
+
+/** Stops waiting as soon as the signal aborts, even for work that has stalled, such as a silent pipe. */
+export function unlessAborted<T>(work: Promise<T>, signal?: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal?.reason);
+    if (signal?.aborted) abort();
+    signal?.addEventListener('abort', abort);
+    work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
+  });
+}

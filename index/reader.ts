@@ -1,5 +1,4 @@
 import pLimit from 'p-limit';
-import type { Manifest } from './manifest.js';
 import { Store } from './store.js';
 import { IndexView } from './view.js';
 
@@ -37,7 +36,7 @@ export class IndexReader<Settings> {
   private async latest(): Promise<IndexView<Settings>> {
     const json = this.store.manifestJson();
     if (this.view && json === this.seen) return this.view;
-    const manifest: Manifest<Settings> = JSON.parse(json);
+    const manifest = this.store.manifest<Settings>(json);
     const view = this.view?.manifest.epoch === manifest.epoch ? this.view : new IndexView<Settings>(this.store);
     view.advance(manifest);
     if (view !== this.view) await this.view?.close();

@@ -41,13 +41,7 @@ export class Store extends Connection {
       if (this.db.pragma('application_id', { simple: true }) !== APPLICATION_ID) {
         throw damaged(folder, `${STORE_FILE} is empty or is not an index`);
       }
-      const format = this.db.pragma('user_version', { simple: true }) as number;
-      if (format > FORMAT) {
-        throw new BisonError(
-          'INDEX_TOO_NEW',
-          `${folder}: the index has format ${format}, and this version reads up to ${FORMAT}. Upgrade bison-search.`,
-        );
-      }
+      this.checkFormat();
       this.db.exec('PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304');
     } catch (error) {
       this.close();
@@ -80,10 +74,23 @@ export class Store extends Connection {
     syncFolder(folder);
   }
 
-  /** Removes an index's files. */
-  static remove(folder: string): void {
-    for (const file of [`${STORE_FILE}-wal`, `${STORE_FILE}-shm`, STORE_FILE, LOCK_FILE])
-      rmSync(join(folder, file), { force: true });
+  /** Removes an index if it has no documents and nobody has it open, and says whether it did. */
+  static removeIfUnused(folder: string): boolean {
+    const store = new Store(folder);
+    try {
+      // This lock cannot be had while any other connection is open.
+      store.db.exec('PRAGMA busy_timeout = 0; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE');
+      if (store.manifest().documents > 0) return false;
+      // A process that is opening the file just now then refuses it, and does not write to a file that has no name.
+      store.db.exec('PRAGMA application_id = 0; COMMIT');
+    } catch (error) {
+      if ((error as { code?: string }).code === 'SQLITE_BUSY') return false;
+      throw error;
+    } finally {
+      store.close();
+    }
+    for (const file of [LOCK_FILE, `${STORE_FILE}-shm`, STORE_FILE]) rmSync(join(folder, file), { force: true });
+    return true;
   }
 
   /** The manifest as text, which is cheap to compare with the last one read. */
@@ -91,6 +98,21 @@ export class Store extends Connection {
     const row = this.sql('SELECT * FROM manifest').get() as { json: string; checksum: number } | undefined;
     if (!row) throw damaged(this.folder, 'the manifest is missing');
     return this.verified(row.json, row.checksum, 'the manifest');
+  }
+
+  manifest<Settings>(json = this.manifestJson()): Manifest<Settings> {
+    // A later version may have migrated the file since it was opened.
+    this.checkFormat();
+    return JSON.parse(json);
+  }
+
+  private checkFormat(): void {
+    const format = this.sql('PRAGMA user_version').pluck().get() as number;
+    if (format <= FORMAT) return;
+    throw new BisonError(
+      'INDEX_TOO_NEW',
+      `${this.folder}: the index has format ${format}, and this version reads up to ${FORMAT}. Upgrade bison-search.`,
+    );
   }
 
   /** SQLite checks its own structure but not the values in it, so ours carry checksums. */
@@ -110,7 +132,7 @@ export function writeManifest(connection: Connection, manifest: Manifest<unknown
 export function damaged(folder: string, cause: string): BisonError {
   return new BisonError(
     'INDEX_DAMAGED',
-    `${folder}: the index is damaged (${cause}). Restore a backup, or index into a new folder.`,
+    `${folder}: the index is damaged (${cause}). Restore a backup, or try "bison-search refresh", which rebuilds it if its documents are sound.`,
   );
 }
 

@@ -1,6 +1,5 @@
 import { withRoom } from './arrays.js';
 import { Columns } from './filters/columns.js';
-import { fold } from './fold.js';
 import type { Manifest } from './manifest.js';
 import { KeywordIndex } from './postings/keyword-index.js';
 import type { Scope, TieBreak } from './ranking.js';
@@ -58,15 +57,10 @@ export class IndexView<Settings> {
     return id;
   }
 
-  /** The one live document that has this id or identifier, if there is just one. */
-  named(text: string): number | undefined {
-    const exact = this.store.sql('SELECT doc FROM documents WHERE id = ?').pluck().get(text) as number | undefined;
-    if (exact !== undefined) return exact;
-    const docs = this.store
-      .sql('SELECT doc FROM identifiers JOIN documents USING (doc) WHERE value = ? LIMIT 2')
-      .pluck()
-      .all(fold(text)) as number[];
-    return docs.length === 1 ? docs[0] : undefined;
+  /** The eligible documents that have this folded identifier, which may be their id. */
+  named(identifier: string, { mask }: Scope): number[] {
+    const docs = this.store.sql('SELECT doc FROM identifiers WHERE value = ?').pluck().all(identifier) as number[];
+    return docs.filter((doc) => mask[doc] === 1);
   }
 
   /** Ties go by id, which unlike a document's number does not depend on the order of writes. */

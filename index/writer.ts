@@ -6,7 +6,7 @@ import { dueForMerge, mergeSegments } from './postings/segments.js';
 import type { IndexReader } from './reader.js';
 import { Store, writeManifest } from './store.js';
 import { Transaction } from './transaction.js';
-import { SCANNED_TAIL } from './vectors/vector-index.js';
+import { SCANNED_TAIL, type VectorIndex } from './vectors/vector-index.js';
 
 /** The graph file is rewritten whole, so that waits until this share of the vectors is missing from it. */
 const CHECKPOINT_SHARE = 0.05;
@@ -27,7 +27,7 @@ export class IndexWriter<Settings> {
   }
 
   get manifest(): Manifest<Settings> {
-    return JSON.parse(this.store.manifestJson());
+    return this.store.manifest();
   }
 
   /** Applies all of `change` or none of it. When this resolves, it is on disk. */
@@ -59,6 +59,11 @@ export class IndexWriter<Settings> {
     return excess(nextDoc, documents) || excess(nextLabel, passages);
   }
 
+  /** How many vectors the graph file may lack before a small write rewrites it. */
+  get toleratedLag(): number {
+    return Math.max(SCANNED_TAIL, CHECKPOINT_SHARE * this.manifest.nextLabel);
+  }
+
   /**
    * Between the commits of a long write: builds the graph while the workers encode, and saves it each time it has
    * doubled, so that an interrupted write does not lose it all.
@@ -66,33 +71,35 @@ export class IndexWriter<Settings> {
   async growGraph(signal?: AbortSignal): Promise<void> {
     const { nextLabel, graph } = this.manifest;
     const saved = graph?.labels ?? 0;
-    if (nextLabel - saved > SCANNED_TAIL) await this.updateGraph(nextLabel - saved > saved + 8 * SCANNED_TAIL, signal);
+    if (nextLabel - saved > SCANNED_TAIL) await this.extendGraph(signal);
+    await this.checkpointGraph(saved + 8 * SCANNED_TAIL, signal);
   }
 
-  /** At the end of a write: saves the graph if its file is lost or far behind, or after a bulk write, if it is behind at all. */
-  async checkpointGraph(signal?: AbortSignal, bulk = false): Promise<void> {
+  /** Saves the graph if its file lacks more than `lag` vectors. A file that is lost lacks them all. */
+  async checkpointGraph(lag: number, signal?: AbortSignal): Promise<void> {
     const { nextLabel, graph } = this.manifest;
     const present = graph && statSync(join(this.folder, graph.file), { throwIfNoEntry: false })?.size === graph.bytes;
     const saved = present && !(await this.reader.read((view) => view.graphUnusable)) ? graph.labels : 0;
-    const allowed = bulk ? 0 : Math.max(SCANNED_TAIL, CHECKPOINT_SHARE * nextLabel);
-    if (nextLabel > SCANNED_TAIL && nextLabel - saved > allowed) await this.updateGraph(true, signal);
+    if (nextLabel > SCANNED_TAIL && nextLabel - saved > lag) await this.saveGraph(signal);
     else this.removeUnusedGraphs();
+  }
+
+  async saveGraph(signal?: AbortSignal): Promise<void> {
+    const checkpoint = await (await this.extendGraph(signal)).save(this.folder);
+    await this.commit(({ manifest }) => {
+      manifest.graph = checkpoint;
+    });
+    this.removeUnusedGraphs();
   }
 
   close(): void {
     this.store.close();
   }
 
-  /** Brings the graph in memory up to the latest commit, and perhaps its file too. */
-  async updateGraph(save: boolean, signal?: AbortSignal): Promise<void> {
+  private async extendGraph(signal?: AbortSignal): Promise<VectorIndex> {
     const vectors = await this.reader.read((view) => view.vectorIndex());
     await vectors.extend(() => pause(signal));
-    if (!save) return;
-    const checkpoint = await vectors.save(this.folder);
-    await this.commit(({ manifest }) => {
-      manifest.graph = checkpoint;
-    });
-    this.removeUnusedGraphs();
+    return vectors;
   }
 
   private removeUnusedGraphs(): void {

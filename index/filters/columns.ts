@@ -1,11 +1,12 @@
 import { storedDocuments } from '../documents.js';
 import { BisonError, quote } from '../errors.js';
 import { overdue, pause } from '../pace.js';
-import { valuesAt } from '../paths.js';
+import { type Leaf, valuesAt } from '../paths.js';
 import { type Scope, scopeOf } from '../ranking.js';
 import type { Store } from '../store.js';
 import { Column, type FacetCount } from './column.js';
 import { type Condition, pathsOf, type Range } from './filter.js';
+import { DAY, extent } from './values.js';
 
 /** Filters and facets. A field's column is read from the documents when it is first used, and then only catches up. */
 export class Columns {
@@ -28,6 +29,11 @@ export class Columns {
     return Object.fromEntries(paths.map((path) => [path, this.column(path.toLowerCase()).facet(matches.mask, limit)]));
   }
 
+  /** Whether any document has ever had this lower-case path. */
+  known(path: string): boolean {
+    return this.store.sql('SELECT 1 FROM paths WHERE path = ?').get(path) !== undefined;
+  }
+
   private column(path: string): Column {
     return this.columns.get(path) ?? new Column();
   }
@@ -37,7 +43,7 @@ export class Columns {
     const nextDoc = live.mask.length;
     for (const path of paths) {
       if (this.columns.has(path)) continue;
-      if (!this.store.sql('SELECT 1 FROM paths WHERE path = ?').get(path)) {
+      if (!this.known(path)) {
         const known = this.store.sql('SELECT path FROM paths LIMIT 20').pluck().all().join(', ');
         throw new BisonError(
           'BAD_FILTER',
@@ -69,17 +75,30 @@ export class Columns {
     const chosen = new Uint8Array(column.values.length);
     if (condition.kind === 'exists') chosen.fill(1);
     else if (condition.kind === 'range') chooseRange(condition, column, chosen);
-    else {
-      for (const code of condition.values.map((value) => column.codeOf(value)))
-        if (code !== undefined) chosen[code] = 1;
-    }
+    else chooseValues(condition.values, column, chosen);
     return column.select(chosen, new Uint8Array(docs));
   }
 }
 
-function chooseRange({ path, scale, low, high, excluded, explicit }: Range, column: Column, chosen: Uint8Array): void {
+/** A date equals any spelling of the same instant, and a date without a time any instant of its day. */
+function chooseValues(values: Leaf[], column: Column, chosen: Uint8Array): void {
+  const instants = new Set<number>();
+  const days = new Set<number>();
+  for (const value of values) {
+    const code = column.codeOf(value);
+    if (code !== undefined) chosen[code] = 1;
+    const span = extent(value);
+    if (span?.scale === 'date') (span.first === span.last ? instants : days).add(span.first);
+  }
+  if (instants.size + days.size === 0) return;
+  for (const [code, time] of column.measures('date').entries()) {
+    if (instants.has(time) || days.has(Math.floor(time / DAY) * DAY)) chosen[code] = 1;
+  }
+}
+
+function chooseRange({ path, scale, low, high, excluded }: Range, column: Column, chosen: Uint8Array): void {
   const measures = column.measures(scale);
-  const example = explicit && measures.every(Number.isNaN) ? column.values.find((value) => value !== '') : undefined;
+  const example = measures.every(Number.isNaN) ? column.values.find((value) => value !== '') : undefined;
   if (example !== undefined) {
     const form = scale === 'number' ? '1234.5' : '2024-02-01';
     throw new BisonError(

@@ -34,8 +34,6 @@ export interface Range {
   high: number;
   /** Values that are themselves outside the range, for `gt` and `lt`. */
   excluded: number[];
-  /** Whether the user asked for a range, in which case a field with nothing to compare is a mistake. */
-  explicit: boolean;
 }
 
 /** A checked filter, in the few forms that a back end has to understand. Paths are lower case. */
@@ -65,14 +63,14 @@ function leaf(path: string, value: unknown): Leaf {
   throw bad(`${quote(path)} cannot be compared with ${quote(value)}`, 'Give text, a number, a boolean or a date');
 }
 
-function range(path: string, bounds: [string, unknown][], explicit: boolean): Range {
+function range(path: string, bounds: [string, unknown][]): Range {
   let result: Range | undefined;
   for (const [operator, value] of bounds) {
     const bound = extent(leaf(path, value));
     if (!bound || (result && result.scale !== bound.scale)) {
       throw bad(`${quote(value)} cannot bound ${quote(path)}`, 'Give numbers, or dates such as 2024-02-01');
     }
-    result ??= { kind: 'range', path, scale: bound.scale, low: -Infinity, high: Infinity, excluded: [], explicit };
+    result ??= { kind: 'range', path, scale: bound.scale, low: -Infinity, high: Infinity, excluded: [] };
     const edge = operator === 'gte' || operator === 'lt' ? bound.first : bound.last;
     if (operator.startsWith('g')) result.low = Math.max(result.low, edge);
     else result.high = Math.min(result.high, edge);
@@ -94,21 +92,10 @@ export function parseFilter(filter: unknown): Condition {
     spent.values += values.length;
     within('values', spent.values);
     const leaves = values.filter((value) => value !== null).map((value) => leaf(path, value));
-    const dates = leaves.filter((value) => extent(value)?.scale === 'date');
-    spent.conditions += dates.length;
-    within('conditions', spent.conditions);
-    const parts: Condition[] = dates.map((date) =>
-      range(
-        path,
-        [
-          ['gte', date],
-          ['lte', date],
-        ],
-        false,
-      ),
-    );
-    if (values.includes(null)) parts.push({ kind: 'not', part: { kind: 'exists', path } });
-    return { kind: 'or', parts: [{ kind: 'in', path, values: leaves }, ...parts] };
+    const equal: Condition = { kind: 'in', path, values: leaves };
+    return values.includes(null)
+      ? { kind: 'or', parts: [equal, { kind: 'not', part: { kind: 'exists', path } }] }
+      : equal;
   }
 
   function field(path: string, test: unknown, depth: number): Condition {
@@ -132,7 +119,7 @@ export function parseFilter(filter: unknown): Condition {
         'Use eq, ne, in (a list), gt, gte, lt, lte, exists or not, and name a nested field by its path, as in "metadata.year"',
       );
     });
-    return { kind: 'and', parts: bounds.length > 0 ? [...parts, range(path, bounds, true)] : parts };
+    return { kind: 'and', parts: bounds.length > 0 ? [...parts, range(path, bounds)] : parts };
   }
 
   function clause(value: unknown, depth: number): Condition {

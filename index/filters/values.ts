@@ -3,9 +3,9 @@ import type { Leaf } from '../paths.js';
 /** What ranges compare. A value that is not of the kind is NaN. */
 export type Scale = 'number' | 'date';
 
-const NUMBER = /^-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
+const NUMBER = /^-?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
 const ISO_DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/;
-const DAY = 86_400_000;
+export const DAY = 86_400_000;
 
 /** A value's place on a scale. A time without a zone is UTC, so a filter means the same on every machine. */
 export function measure(value: Leaf, scale: Scale): number {

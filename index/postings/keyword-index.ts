@@ -11,7 +11,7 @@ import type { Token } from './tokens.js';
 
 const CACHE_BYTES = 64 << 20;
 /** A prefix stands for at most this many words. */
-const COMPLETIONS = 1000;
+const COMPLETIONS = 20_000;
 
 /** BM25F over one commit, with one set of field weights. */
 export class KeywordIndex {

@@ -3,7 +3,7 @@ import type { GraphCheckpoint } from '../manifest.js';
 import { overdue, pause } from '../pace.js';
 import { best, type Scope, type Scored, type TieBreak } from '../ranking.js';
 import { Hnsw } from './hnsw.js';
-import { exactScan, graphSearch } from './neighbours.js';
+import { eligibleFrom, searchGraph } from './neighbours.js';
 import type { VectorTable } from './table.js';
 import { Twins } from './twins.js';
 
@@ -82,9 +82,9 @@ export class VectorIndex {
   top(query: Float32Array, n: number, scope: Scope, tieBreak: TieBreak): Scored[] {
     const { graph, table, twins } = this;
     twins.catchUp();
-    const found = graph.size === 0 ? undefined : graphSearch(graph, table, twins)(query, n, scope);
+    const found = graph.size === 0 ? undefined : searchGraph({ graph, table, twins }, query, n, scope);
     const unreached = !found ? 0 : graph.labels < table.labels ? table.docOf(graph.labels) : table.docs;
-    const docs = exactScan(unreached, table.docs)(query, n, scope);
+    const docs = eligibleFrom(unreached, scope);
     for (const doc of found ?? []) if (doc < unreached) docs.push(doc);
 
     const scores = new Float64Array(docs.length).map((_, i) => table.score(query, docs[i]));

@@ -1,4 +1,4 @@
-import { existsSync, rmdirSync } from 'node:fs';
+import { existsSync, readdirSync, rmdirSync } from 'node:fs';
 import type { Command } from 'commander';
 import { quote } from '../../index/errors.js';
 import { Store } from '../../index/store.js';
@@ -35,31 +35,21 @@ async function index(
 ): Promise<void> {
   const existed = { folder: existsSync(folder), index: Store.exists(folder) };
   const onBadRow = skipBad ? (error: BisonError) => note(`Skipped ${error.message}`) : undefined;
-  let untouched = false;
-  try {
-    const result = await using(folder, { ...options, create: true }, async (collection) => {
-      const before = await collection.info();
-      const documents = readDocuments(inputs, { id: before.id, onBadRow, onNote: note });
-      const onPlan = (plan: Plan) => announce(plan, before.documents === 0);
-      return asTask((task) => collection.add(documents, { ...task, sync, force, onBadRow, onPlan })).catch(
-        async (error) => {
-          untouched = error.code !== 'INDEX_LOCKED' && (await collection.info()).documents === 0;
-          throw error;
-        },
-      );
-    });
-    if (sync && result.skipped > 0) note('Nothing was removed, because rows were skipped.');
-    const done = Object.entries(result).filter(([name, n]) => n > 0 || name === 'added');
-    await (json
-      ? printJson(result)
-      : printLines([`${folder}: ${done.map(([name, n]) => `${n.toLocaleString('en')} ${name}`).join(', ')}.`]));
-  } finally {
+  const result = await using(folder, { ...options, create: true }, async (collection) => {
+    const before = await collection.info();
+    const documents = readDocuments(inputs, { id: before.id, onBadRow, onNote: note });
+    const onPlan = (plan: Plan) => announce(plan, before.documents === 0);
+    return asTask((task) => collection.add(documents, { ...task, sync, force, onBadRow, onPlan }));
+  }).catch((error) => {
     // A failed first attempt leaves nothing behind, or its options would outlive it.
-    if (untouched && !existed.index) {
-      Store.remove(folder);
-      if (!existed.folder) rmdirSync(folder);
-    }
-  }
+    const removed = !existed.index && Store.exists(folder) && Store.removeIfUnused(folder);
+    if (removed && !existed.folder && readdirSync(folder).length === 0) rmdirSync(folder);
+    throw error;
+  });
+  if (sync && result.skipped > 0) note('Nothing was removed, because rows were skipped.');
+  const counts = Object.entries(result).filter(([name, n]) => n > 0 || name === 'added');
+  const summary = counts.map(([name, n]) => `${n.toLocaleString('en')} ${name}`).join(', ');
+  await (json ? printJson(result) : printLines([`${folder}: ${summary}.`]));
 }
 
 export function defineIndex(program: Command): void {

@@ -1,17 +1,20 @@
 import { type DocumentRow, storedById, storedDocuments } from '../../index/documents.js';
 import { BisonError } from '../../index/errors.js';
 import type { Manifest } from '../../index/manifest.js';
+import { unlessAborted } from '../../index/pace.js';
 import { Staging } from '../../index/staging.js';
+import type { VectorTable } from '../../index/vectors/table.js';
 import type { IndexWriter } from '../../index/writer.js';
 import type { OnBadRow } from '../formats/source.js';
 import type { Tower } from '../runtime/tower.js';
 import type { FieldText } from '../text/fields.js';
 import { makeEntries } from './entries.js';
-import { rebuild, tidy } from './rebuild.js';
+import { rebuild } from './rebuild.js';
 import { Schema } from './schema.js';
 import type { Encoding, Settings } from './settings.js';
 import { type Survey, stage } from './stage.js';
 import { statisticsOf, takeSnapshot } from './statistics.js';
+import { tidy } from './tidy.js';
 import { downloadOptions, type TaskOptions, type Workspace } from './workspace.js';
 
 export interface AddOptions extends TaskOptions {
@@ -47,7 +50,7 @@ export interface AddResult {
   skipped: number;
 }
 
-/** A collection of up to this many passages is encoded again whenever it doubles; a larger one only by a large write. */
+/** A collection of up to this many passages takes only seconds to encode again. */
 const SMALL_COLLECTION = 2000;
 
 export async function add(
@@ -66,7 +69,7 @@ export async function add(
     );
     const sync = options.sync && survey.skipped === 0;
 
-    return await workspace.write(signal, async (writer) => {
+    return await workspace.write({ signal }, async (writer) => {
       const counts = await staging.compare(writer.store, signal);
       const stored = writer.manifest.documents;
       const removed = sync ? stored - counts.updated - counts.unchanged : 0;
@@ -87,22 +90,12 @@ export async function add(
       const commits = await write(workspace, writer, { schema, staging, survey, counts }, options);
       if (removed > 0)
         await writer.commit((transaction) => transaction.deleteAll(staging.missingFrom(writer.store), signal));
-      await tidy(workspace, writer, signal, commits > 1);
+      await tidy(workspace, writer, { signal, bulk: commits > 1 });
       return { ...counts, removed, skipped: survey.skipped };
     });
   } finally {
     staging.close();
   }
-}
-
-/** An input that has stalled, such as a silent pipe, must not keep an abort waiting. */
-function unlessAborted<T>(work: Promise<T>, signal?: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal?.reason);
-    if (signal?.aborted) abort();
-    signal?.addEventListener('abort', abort);
-    work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
-  });
 }
 
 function planOf({ ids, searched, paths }: Survey, settings: Settings, documents: number): Plan {
@@ -141,7 +134,7 @@ async function write(
     tower: await workspace.towers.get(schema.settings, downloadOptions(task)),
     statistics: statisticsOf(schema.settings.encoding as Encoding, writer.store),
   });
-  const known = encoded && counts.updated > 0 ? await unchangedVectors(workspace, writer, schema) : undefined;
+  const known = encoded && counts.updated > 0 ? unchangedVectors(workspace, writer, schema) : undefined;
   const options = { encoder: encoded ? encoder : undefined, known, threads: workspace.options.threads, signal };
   let done = 0;
   let commits = 0;
@@ -162,11 +155,11 @@ async function write(
   return commits;
 }
 
-/** The first write takes a snapshot. So does one that doubles the collection, if re-encoding is cheap beside it. */
+/** The first write takes a snapshot. So does one that doubles a small collection. */
 function needsSnapshot({ settings, documents, passages }: Manifest<Settings>, added: number): boolean {
   if (settings.model === 'none' || added === 0) return false;
   const doubled = documents + added >= 2 * (settings.encoding?.documents ?? 0);
-  return documents === 0 || (doubled && (passages <= SMALL_COLLECTION || added >= documents));
+  return documents === 0 || (doubled && passages <= SMALL_COLLECTION);
 }
 
 /** The snapshot is of the collection as it will be, so a write that is interrupted and run again ends the same. */
@@ -193,14 +186,16 @@ async function retakeSnapshot(
 }
 
 /** A new price or stock level leaves a document's text as it was, and so its vectors too. */
-async function unchangedVectors(workspace: Workspace, writer: IndexWriter<Settings>, schema: Schema) {
-  const table = await workspace.reader.read((view) => view.vectorTable());
-  return ({ id }: DocumentRow, fields: FieldText[]): Uint8Array | undefined => {
+function unchangedVectors(workspace: Workspace, writer: IndexWriter<Settings>, schema: Schema) {
+  let table: VectorTable | undefined;
+  return async ({ id }: DocumentRow, fields: FieldText[]): Promise<Uint8Array | undefined> => {
     const old = storedById(writer.store, id);
     const texts = old && schema.texts(JSON.parse(old.body));
     const same =
       texts?.size === fields.length &&
       fields.every(({ field, text }) => texts.get(schema.settings.searched[field]) === text);
-    return old && same ? table.packed(old.key) : undefined;
+    if (!old || !same) return undefined;
+    table ??= await workspace.reader.read((view) => view.vectorTable());
+    return table.packed(old.key);
   };
 }

@@ -30,6 +30,6 @@ export async function check(workspace: Workspace, signal?: AbortSignal): Promise
       return { documents, passages, graph: graph && !view.graphUnusable ? 'ok' : 'rebuilt' };
     })
     .finally(() => reader.close());
-  if (result.graph === 'rebuilt') await workspace.write(signal, (writer) => writer.updateGraph(true, signal));
+  if (result.graph === 'rebuilt') await workspace.write({ signal }, (writer) => writer.saveGraph(signal));
   return result;
 }

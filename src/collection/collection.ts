@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { backUp } from '../../index/backup.js';
 import { storedById } from '../../index/documents.js';
 import { BisonError, quote } from '../../index/errors.js';
+import { unlessAborted } from '../../index/pace.js';
 import { storageError } from '../../index/store.js';
 import { parseOptions } from '../options.js';
 import { parseSearchOptions, type SearchOptions, type SearchResult } from '../search/options.js';
@@ -9,11 +10,12 @@ import { type AddOptions, type AddResult, add } from './add.js';
 import { type CheckResult, check } from './check.js';
 import { describe, type Info } from './info.js';
 import { type OpenOptions, openWorkspace } from './open.js';
-import { refresh, tidy } from './rebuild.js';
+import { refresh } from './refresh.js';
 import type { Document } from './schema.js';
 import { Searcher } from './searcher.js';
 import { type IndexOptions, indexOptions, requested } from './settings.js';
 import { asId } from './stage.js';
+import { tidy } from './tidy.js';
 import type { TaskOptions, Workspace } from './workspace.js';
 
 export type Id = string | number;
@@ -57,22 +59,24 @@ export class Collection<D extends object = Document> {
    * When this resolves they are on disk and searchable.
    */
   add(documents: Iterable<D> | AsyncIterable<D>, options: AddOptions = {}): Promise<AddResult> {
-    return this.inOrder(() => {
-      parseOptions('add', addOptions, options);
-      return add(this.workspace, documents, options);
+    return this.track(async () => {
+      const { signal } = parseOptions('add', addOptions, options);
+      return this.inOrder(() => add(this.workspace, documents, options), signal);
     });
   }
 
   /** Removes documents, and says how many of them there were. */
   delete(ids: Id | Iterable<Id>): Promise<{ deleted: number }> {
-    return this.inOrder(() => {
+    return this.track(async () => {
       const list = typeof ids === 'object' && ids !== null && Symbol.iterator in ids ? [...ids] : [ids];
       const checked = list.map((id) => checkedId('delete', id));
-      return this.workspace.write(undefined, async (writer) => {
-        const deleted = await writer.commit((transaction) => transaction.deleteAll(checked));
-        await tidy(this.workspace, writer);
-        return { deleted };
-      });
+      return this.inOrder(() =>
+        this.workspace.write({}, async (writer) => {
+          const deleted = await writer.commit((transaction) => transaction.deleteAll(checked));
+          await tidy(this.workspace, writer);
+          return { deleted };
+        }),
+      );
     });
   }
 
@@ -113,7 +117,7 @@ export class Collection<D extends object = Document> {
   refresh(options: IndexOptions & TaskOptions = {}): Promise<void> {
     return this.track(async () => {
       const { signal: _signal, onProgress: _onProgress, ...changes } = parseOptions('refresh', refreshOptions, options);
-      await this.lastWrite;
+      await unlessAborted(this.lastWrite, options.signal);
       return refresh(this.workspace, requested(changes), options);
     });
   }
@@ -145,9 +149,9 @@ export class Collection<D extends object = Document> {
   private readonly read: Workspace['reader']['read'] = (use) => this.track(() => this.workspace.reader.read(use));
 
   /** Writes take effect in the order of their calls, even if the caller does not wait for each. */
-  private inOrder<T>(write: () => Promise<T>): Promise<T> {
-    const result = this.track(() => this.lastWrite.then(write));
-    this.lastWrite = result.catch(() => {});
+  private inOrder<T>(write: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const result = unlessAborted(this.lastWrite, signal).then(write);
+    this.lastWrite = Promise.allSettled([this.lastWrite, result]).then(() => {});
     return result;
   }
 

@@ -14,11 +14,15 @@ const KEYWORD_BATCH = 4_000_000;
 /** A document's own cost, in characters, so that a batch of tiny ones is no more work than any other. */
 const DOCUMENT_COST = 50;
 
+export interface AnalyzedEntry extends Entry {
+  fields: FieldText[];
+}
+
 export interface EntryOptions<Row> {
   /** What encodes a document. It is called only if one needs encoding; without it, entries have only known vectors. */
   encoder?: () => Promise<{ tower: Tower; statistics: Statistics }>;
   /** Vectors that a document already has. */
-  known?: (row: Row, fields: FieldText[]) => Uint8Array | undefined;
+  known?: (row: Row, fields: FieldText[]) => Uint8Array | undefined | Promise<Uint8Array | undefined>;
   threads?: number;
   signal?: AbortSignal;
 }
@@ -42,14 +46,14 @@ export async function* makeEntries<Row extends DocumentRow>(
   rows: Iterable<Row>,
   schema: Schema,
   { encoder, known, threads, signal }: EntryOptions<Row>,
-): AsyncGenerator<Entry[]> {
+): AsyncGenerator<AnalyzedEntry[]> {
   const { passages } = schema.settings;
   const limit = passages === 'all' ? Number.POSITIVE_INFINITY : passages;
   let model: { tower: Tower; statistics: Statistics } | undefined;
   let bulk: BulkEncoder | undefined;
   const stop = () => bulk?.close();
 
-  async function encode(entries: Entry[], pending: Map<Entry, Features[]>): Promise<Entry[]> {
+  async function encode(entries: AnalyzedEntry[], pending: Map<AnalyzedEntry, Features[]>): Promise<AnalyzedEntry[]> {
     const vectors = (await bulk?.encode([...pending.values()].flat())) ?? [];
     let next = 0;
     for (const [entry, { length }] of pending) {
@@ -61,10 +65,10 @@ export async function* makeEntries<Row extends DocumentRow>(
 
   signal?.addEventListener('abort', stop);
   try {
-    let previous: Promise<Entry[]> | undefined;
+    let previous: Promise<AnalyzedEntry[]> | undefined;
     for (const batch of batches(rows, encoder ? ENCODED_BATCH : KEYWORD_BATCH)) {
-      const entries: Entry[] = [];
-      const pending = new Map<Entry, Features[]>();
+      const entries: AnalyzedEntry[] = [];
+      const pending = new Map<AnalyzedEntry, Features[]>();
       for (const row of batch) {
         const { id, hash, body } = row;
         const document = JSON.parse(body);
@@ -75,7 +79,7 @@ export async function* makeEntries<Row extends DocumentRow>(
           body,
           fields,
           identifiers: schema.identifiers(id, document),
-          vectors: known?.(row, fields),
+          vectors: known && (await known(row, fields)),
         };
         entries.push(entry);
         if (encoder && !entry.vectors) {

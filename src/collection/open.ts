@@ -63,7 +63,7 @@ async function reconcile(workspace: Workspace, wanted: Partial<Settings>): Promi
   for (const name of differences(settings, wanted)) {
     const refusal = conflict(workspace.folder, settings, name);
     if (documents === 0) {
-      return workspace.write(undefined, (writer) =>
+      return workspace.write({}, (writer) =>
         writer.commit((transaction) => {
           if (transaction.manifest.documents > 0) throw refusal;
           transaction.clear(0);

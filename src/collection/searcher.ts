@@ -1,6 +1,7 @@
 import { storedById, storedByNumber } from '../../index/documents.js';
 import { BisonError, quote } from '../../index/errors.js';
 import { parseFilter } from '../../index/filters/filter.js';
+import { fold } from '../../index/fold.js';
 import type { KeywordIndex } from '../../index/postings/keyword-index.js';
 import { narrow, type Scope, scopeOf } from '../../index/ranking.js';
 import { combine } from '../../index/vectors/arithmetic.js';
@@ -14,6 +15,7 @@ import type { Hit, SearchRequest, SearchResult } from '../search/options.js';
 import { parseQuery, type Query, type WordClause, wordClauses } from '../search/query.js';
 import { snippetOf } from '../search/snippets.js';
 import { documentWeights, queryWeights, type Statistics } from '../text/weights.js';
+import type { Occurrence } from '../text/words.js';
 import { analyzerFor, type Document, Schema } from './schema.js';
 import { fieldWeights, type Settings } from './settings.js';
 import { statisticsOf } from './statistics.js';
@@ -78,12 +80,12 @@ export class Searcher {
       );
     const fields = new Schema(this.settings).analyze(JSON.parse(row.body));
     const words = new Map(fields.flatMap(({ tokens }) => tokens.map((token) => [token.word.term, token])));
-    const tokens = [...documentWeights(fields, this.statistics())]
-      .sort(([, a], [, b]) => b - a)
+    const tokens: Occurrence[] = [];
+    for (const [term] of [...documentWeights(fields, this.statistics())].sort(([, a], [, b]) => b - a)) {
       // A word that no other document has cannot find one.
-      .filter(([term]) => this.keyword.impacts(term).docs.length > 1)
-      .slice(0, SIMILAR_WORDS)
-      .flatMap(([term]) => words.get(term) ?? []);
+      if (this.keyword.impacts(term).docs.length > 1 && tokens.push(words.get(term) as Occurrence) === SIMILAR_WORDS)
+        break;
+    }
     const table = this.mode === 'keyword' ? undefined : view.vectorTable();
     return this.present({
       clauses: wordClauses({ text: '', tokens, phrases: [] }, this.keyword),
@@ -124,13 +126,23 @@ export class Searcher {
     if (text === '' || scope.size === 0) return { clauses: [], scope };
 
     const clauses = wordClauses(query, this.keyword);
-    // A short number that occurs in the text is more likely a year, a size or a title than someone's row number.
-    const named = /^\d{1,4}$/.test(text) && clauses[0].impacts.docs.length > 0 ? undefined : this.view.named(text);
-    const target = { clauses, scope, named: named !== undefined && scope.mask[named] === 1 ? named : undefined };
+    const target = { clauses, scope, named: this.named(text, clauses, scope) };
     if (this.mode === 'keyword') return target;
     const tower = await this.tower();
     const parts = tower.featurizer.query(query, queryWeights(query.tokens, this.statistics()));
     return { ...target, vector: combine(await tower.encode(parts)) };
+  }
+
+  /** The one eligible document that a query names. An id spelt exactly wins over other identifiers. */
+  private named(text: string, clauses: WordClause[], scope: Scope): number | undefined {
+    if (text.length > LIMITS.idLength) return undefined;
+    const docs = this.view.named(fold(text), scope);
+    const exact = docs.length > 0 ? storedById(this.view.store, text)?.key : undefined;
+    // A short number that occurs in the text is more likely a year, a size or a title than someone's row number.
+    const rowNumber = /^\d{1,4}$/.test(text) && clauses[0].impacts.docs.length > 0 && !this.settings.id;
+    if (exact !== undefined && docs.includes(exact) && !rowNumber) return exact;
+    const others = docs.filter((doc) => doc !== exact);
+    return others.length === 1 ? others[0] : undefined;
   }
 
   private async find({ clauses, vector, scope, named }: Target, count: number): Promise<Ranked<number>[]> {

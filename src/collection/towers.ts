@@ -1,14 +1,18 @@
+import { LRUCache } from 'lru-cache';
 import { BisonError } from '../../index/errors.js';
 import { openCheckpoint } from '../model/checkpoint.js';
 import type { DownloadOptions } from '../model/hub.js';
 import type { Tower } from '../runtime/tower.js';
 import type { Settings } from './settings.js';
 
-/** Loads a collection's model when it is first needed, and keeps it while the settings call for it. */
+/** A tower that failed to load has nothing to free. */
+const release = (tower: Promise<Tower>) => tower.then((loaded) => loaded.close()).catch(() => {});
+
+/** Loads a collection's model when it is first needed, and keeps the latest two: the one in use, and the one that a refresh brings. */
 export class Towers {
   /** Where the stored model is to be found instead, if the user has moved it. */
   moved?: { from: string; to: string };
-  private loaded: { key: string; tower: Promise<Tower> }[] = [];
+  private readonly loaded = new LRUCache<string, Promise<Tower>>({ max: 2, dispose: release });
 
   constructor(private readonly folder: string) {}
 
@@ -17,7 +21,7 @@ export class Towers {
     const { precision, gate, encoding } = settings;
     const model = settings.model === this.moved?.from ? this.moved.to : settings.model;
     const keyOf = (fingerprint: string) => `${fingerprint} ${precision} ${gate}`;
-    const find = (fingerprint: string) => this.loaded.find(({ key }) => key === keyOf(fingerprint))?.tower;
+    const find = (fingerprint: string) => this.loaded.get(keyOf(fingerprint));
     const known = encoding && find(encoding.fingerprint);
     if (known) return known;
 
@@ -32,15 +36,16 @@ export class Towers {
     const { Tower } = await import('../runtime/tower.js');
     const existing = find(checkpoint.fingerprint);
     if (existing) return existing;
-    const entry = { key: keyOf(checkpoint.fingerprint), tower: Tower.load(checkpoint, { precision, gate }) };
-    this.loaded.push(entry);
-    return entry.tower.catch((error) => {
-      this.loaded = this.loaded.filter((other) => other !== entry);
+    const tower = Tower.load(checkpoint, { precision, gate });
+    this.loaded.set(keyOf(checkpoint.fingerprint), tower);
+    return tower.catch((error) => {
+      this.loaded.delete(keyOf(checkpoint.fingerprint));
       throw error;
     });
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled(this.loaded.splice(0).map(async ({ tower }) => (await tower).close()));
+    await Promise.all([...this.loaded.values()].map(release));
+    this.loaded.clear();
   }
 }

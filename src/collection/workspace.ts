@@ -1,4 +1,3 @@
-import pLimit from 'p-limit';
 import { withWriteLock } from '../../index/lock.js';
 import { IndexReader } from '../../index/reader.js';
 import { IndexWriter } from '../../index/writer.js';
@@ -28,8 +27,10 @@ export function downloadOptions({ signal, onProgress }: TaskOptions): DownloadOp
 export class Workspace {
   readonly reader: IndexReader<Settings>;
   readonly towers: Towers;
+  /** When each chore that failed may be tried again. */
+  readonly postponed = new Map<string, number>();
   private writer?: IndexWriter<Settings>;
-  private readonly turn = pLimit(1);
+  private writing = false;
 
   constructor(
     readonly folder: string,
@@ -39,14 +40,22 @@ export class Workspace {
     this.towers = new Towers(folder);
   }
 
-  /** Runs `work` as the only writer: after this handle's earlier writes, and under the lock that other handles respect. */
-  write<T>(signal: AbortSignal | undefined, work: (writer: IndexWriter<Settings>) => Promise<T>): Promise<T> {
-    return this.turn(() =>
-      withWriteLock(this.folder, { timeout: this.options.lockTimeout, signal }, () => {
+  /** Runs `work` as the only writer: the time limit is for other handles, so it does not apply behind this one's own refresh. */
+  write<T>(
+    { signal, timeout = this.options.lockTimeout }: { signal?: AbortSignal; timeout?: number },
+    work: (writer: IndexWriter<Settings>) => Promise<T>,
+  ): Promise<T> {
+    return withWriteLock(
+      this.folder,
+      { timeout: this.writing ? Number.POSITIVE_INFINITY : timeout, signal },
+      async () => {
         signal?.throwIfAborted();
         this.writer ??= new IndexWriter(this.folder, this.reader);
-        return work(this.writer);
-      }),
+        this.writing = true;
+        return work(this.writer).finally(() => {
+          this.writing = false;
+        });
+      },
     );
   }
 

@@ -35,6 +35,8 @@ const TIME = /[ T,]+(\d\d?):(\d\d)(?::(\d\d))? ?([AP]M)?$/i;
 function dates(...formats: string[]): Reading {
   return (cell) => {
     if (cell.length > 40 || !/\d.*\D.*\d/.test(cell)) return undefined;
+    // 2020.1.5 is a release; a date with points and the year first is padded.
+    if (/^\d{4}\.(?!\d\d\.\d\d)/.test(cell)) return undefined;
     const time = TIME.exec(cell);
     const parts = cell
       .slice(0, time?.index)
@@ -62,6 +64,7 @@ export class ColumnType {
   private majority = 0;
   /** The first cell on which two readings disagreed. */
   private disputed?: string;
+  private currency?: string;
 
   constructor(delimiter: string) {
     this.readings = [
@@ -81,7 +84,11 @@ export class ColumnType {
     const wordy = values.every((value) => value === undefined) && /^(\D*|#DIV\/0!)$/.test(plain);
     this.majority += wordy ? -1 : 1;
     if (wordy) return;
-    this.readings = this.readings.filter((_, i) => values[i] !== undefined);
+    const currency = /[$€£¥]/.exec(plain)?.[0];
+    this.currency ??= currency;
+    // Amounts in two currencies are not one quantity, and as numbers they could never be told apart again.
+    const mixed = currency !== undefined && currency !== this.currency;
+    this.readings = this.readings.filter((_, i) => values[i] !== undefined && !mixed);
     const distinct = new Set(values.filter((value) => value !== undefined));
     if (distinct.size > 1) this.disputed ??= cell;
   }

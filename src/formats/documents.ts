@@ -5,7 +5,7 @@ import { DEFAULT_IDS } from '../text/fields.js';
 import { isJson, jsonRecords } from './json.js';
 import { msmarcoColumns, msmarcoDocuments } from './msmarco.js';
 import { DocumentSource, type OnBadRow, type Placed } from './source.js';
-import { candidateHeaders, findHeader } from './table.js';
+import { candidateHeaders, findHeader, followsRow } from './table.js';
 import { badFile, lineOf, openText } from './text.js';
 
 export interface ReadOptions {
@@ -58,7 +58,7 @@ async function* fileDocuments(path: string, options: ReadOptions & { onBadRow: O
     const header = findHeader(file, (columns) => columns.some((column) => ids.includes(column.toLowerCase())));
     const columns = msmarcoColumns(file);
     // A passage may happen to read "..., id, ...", but a header among tab-separated lines is itself tab-separated.
-    if (header && (!columns || header.delimiter === '\t')) {
+    if (header && (!columns || header.delimiter === '\t') && !followsRow(file, header)) {
       const { tableDocuments } = await import('./table-documents.js');
       return yield* tableDocuments(file, header, { ...options, ids });
     }

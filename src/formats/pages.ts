@@ -31,10 +31,15 @@ async function readPage(path: string): Promise<Page> {
     file.close();
   }
   const [extension, kind] = PAGE.exec(path) as RegExpExecArray;
-  const page = /^txt$/i.test(kind)
-    ? { title: '', text: content.replaceAll('\r\n', '\n').trim(), links: [] }
-    : (/htm/i.test(kind) ? parseHtml : parseMarkdown)(content);
-  return { ...page, title: page.title || basename(path, extension) };
+  const title = basename(path, extension);
+  if (/^txt$/i.test(kind)) return { title, text: content.replaceAll('\r\n', '\n').trim(), links: [] };
+  try {
+    const page = (/htm/i.test(kind) ? parseHtml : parseMarkdown)(content);
+    return { ...page, title: page.title || title };
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    throw badFile(path, 'its markup nests too deeply', 'Close its elements, or leave it out with --skip-bad');
+  }
 }
 
 /** The pages below a folder, as sorted relative paths. Links to folders are not followed, so no loop can form. */

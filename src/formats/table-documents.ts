@@ -15,7 +15,8 @@ export async function* tableDocuments(
   header: Header,
   { ids, onBadRow, onNote }: { ids: string[]; onBadRow: OnBadRow; onNote?: (note: string) => void },
 ): AsyncGenerator<Placed> {
-  const alwaysText = (name: string) => ids.includes(name) || PAPER_FIELDS.includes(name) || isIdentifierField(name);
+  const alwaysText = (name: string) =>
+    ids.includes(name) || PAPER_FIELDS.includes(name) || isIdentifierField(name) || /version/.test(name);
   // A column without a name is a spreadsheet's margin or a data frame's row number.
   const columns = header.columns.flatMap((name, index) =>
     name ? [{ name, index, type: alwaysText(name.toLowerCase()) ? undefined : new ColumnType(header.delimiter) }] : [],

@@ -60,6 +60,12 @@ export function findHeader(file: TextFile, accepts: (columns: string[]) => boole
   return undefined;
 }
 
+/** Whether a line follows, with no gap, one that is as full. Then it is a row that happens to hold "ID", not a header. */
+export function followsRow(file: TextFile, { columns, delimiter, line }: Header): boolean {
+  const above = cellsOf(file.head.split(NEWLINE, line).at(-2) ?? '', delimiter);
+  return above.filter(Boolean).length >= columns.filter(Boolean).length;
+}
+
 /** Which column has one of these names, ignoring case, spaces and punctuation. Earlier names win. -1 if none. */
 export function columnNamed(columns: string[], names: string[]): number {
   const plain = columns.map((column) => column.toLowerCase().replace(/[^a-z0-9]/g, ''));
@@ -104,7 +110,16 @@ export async function* tableRows(file: TextFile, header: Header, onBadRow: OnBad
       const cells = raw.map((cell) => trimmed(cell).replaceAll('\r\n', '\n'));
       if (cells.every((cell) => cell === '') || columns.every((column, i) => cells[i] === column)) continue;
       const place = lineOf(file, Number(start));
-      if (isTotal(cells)) {
+      if (delimiter === '\t' && cells.some((cell) => cell.includes('\n') && cell.includes('\t'))) {
+        // Many tab-separated files have no quoting, so a cell that happens to start with a quote swallows rows.
+        onBadRow(
+          badFile(
+            place,
+            'a quote opens here and runs over what look like other rows',
+            'Put that whole cell in quotes, and double the quote',
+          ),
+        );
+      } else if (isTotal(cells)) {
         onBadRow(badFile(place, 'this looks like a row of totals', 'Remove it'));
       } else if (cells.length >= width && !cells.slice(columns.length).some(Boolean)) {
         yield { place, value: cells };

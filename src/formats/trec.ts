@@ -18,7 +18,10 @@ const DOCUMENT_IDS = [
 
 /** Ids may hold spaces only where tabs part the cells. */
 function cellsOf(line: string): string[] {
-  const tabbed = line.trim().split(/ *\t */);
+  const tabbed = line
+    .trim()
+    .split('\t')
+    .map((cell) => cell.trim());
   if (tabbed.length === 3 && !tabbed[0].includes(' ')) return tabbed;
   const spaced = line.trim().split(/\s+/);
   return spaced.length > 1 ? spaced : spaced[0].split(/[,;]/);

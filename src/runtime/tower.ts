@@ -58,6 +58,8 @@ export class Tower {
   }
 
   async close(): Promise<void> {
-    await (await this.session)?.release();
+    const { session } = this;
+    this.session = undefined;
+    await (await session)?.release();
   }
 }

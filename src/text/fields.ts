@@ -27,7 +27,7 @@ export function urlWords(url: string): string {
   return url
     .replace(/^\s*([a-z][a-z0-9+.-]{0,20}:\/\/)?(www\d?\.)?/i, '')
     .replace(/\.(s?html?|php|aspx?|jsp|md)(?=$|[?#])/i, '')
-    .replace(/(%[0-9a-f]{2})+/gi, (escaped) => Buffer.from(escaped.replaceAll('%', ''), 'hex').toString())
+    .replace(/(%[0-9a-f]{2}){1,1000}/gi, (escaped) => Buffer.from(escaped.replaceAll('%', ''), 'hex').toString())
     .replace(/(?<=\p{Ll})(?=\p{Lu}\p{Ll})|[^\p{L}\p{N}\p{M}]+/gu, ' ')
     .trim();
 }

@@ -13,9 +13,9 @@ const CJK = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}ãƒ¼ï
 const UNSPACED = String.raw`\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
 const LETTERS = String.raw`\p{L}\p{N}\p{M}`;
 
-/** C++ and F#, a run of letters (with soft hyphens and joiners), or a blank line. */
+/** C++ and F#, a run of letters (with soft hyphens and joiners; cut, to keep the work linear), or a blank line. */
 const RUN = new RegExp(
-  String.raw`[a-zA-Z](?:\+\+|#)(?![${LETTERS}])|[\p{L}\p{N}][${LETTERS}\xad\u200c\u200d]*|\n\r?\n`,
+  String.raw`[a-zA-Z](?:\+\+|#)(?![${LETTERS}])|[\p{L}\p{N}][${LETTERS}\xad\u200c\u200d]{0,1023}|\n\r?\n`,
   'gu',
 );
 const NEEDS_SEGMENTING = new RegExp(`[${CJK}${UNSPACED}]`, 'u');
