@@ -1,6 +1,8 @@
 import { cpSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { describe, expect, it, vi } from 'vitest';
+import { withWriteLock } from '../dist/index/lock.js';
 import { Collection } from '../dist/src/index.js';
 import { filled, folderOf, freshPath, ids, KEYWORD, open, scores } from './support/helpers.js';
 import { naiveBm25f } from './support/naive-bm25f.js';
@@ -282,6 +284,36 @@ describe('refresh', () => {
     expect(await other.get('d0')).toBeUndefined();
     expect((await ids(other, 'zebra w199 w198 w197'))[0]).toBe('late');
     expect(await collection.check()).toMatchObject({ documents: 12_000, graph: 'ok' });
+  });
+
+  it('refuses a misspelt field, and can return to the default ones', async () => {
+    const collection = await filled([{ id: 'a', title: 'tent', text: 'pegs' }], { ...KEYWORD, fields: ['title'] });
+    await expect(collection.refresh({ fields: ['title', 'txet'] })).rejects.toThrow(
+      /no document has had a field "txet"/,
+    );
+    await collection.refresh({ fields: ['*'] });
+    expect(await ids(collection, 'pegs')).toEqual(['a']);
+  });
+
+  it('never undoes another that ran beside it', async () => {
+    const collection = await filled(randomDocuments(50), tiny);
+    const results = await Promise.allSettled([
+      collection.refresh({ language: 'german' }),
+      collection.refresh({ passages: 1 }),
+    ]);
+    const { language, passageLimit } = await collection.info();
+    expect([language === 'german', passageLimit === 1]).toEqual(results.map(({ status }) => status === 'fulfilled'));
+    expect(results.map(({ status }) => status)).toContain('fulfilled');
+  });
+
+  it('waits for its switch longer than a write would', async () => {
+    const folder = freshPath();
+    const collection = await filled(randomDocuments(5), { ...KEYWORD, lockTimeout: 0 }, folder);
+    const [refreshing] = await withWriteLock(folder, { timeout: 0 }, () =>
+      setTimeout(100, [collection.refresh({ language: 'german' })]),
+    );
+    await refreshing;
+    expect((await collection.info()).language).toBe('german');
   });
 
   it('changes nothing if it is aborted', async () => {

@@ -1,8 +1,10 @@
 import { once } from 'node:events';
+import { existsSync, renameSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { withWriteLock } from '../dist/index/lock.js';
-import { filled, folderOf, freshPath, ids, KEYWORD, open, scores, script } from './support/helpers.js';
+import { COMMAND, filled, folderOf, freshPath, ids, KEYWORD, open, scores, script, start } from './support/helpers.js';
 import { randomDocuments } from './support/random.js';
 import { tinyModelFiles } from './support/tiny-model.js';
 
@@ -66,6 +68,43 @@ it('gives one document when two handles upsert one new id', async () => {
   await Promise.all([a.add([{ id: 'x', text: 'w1' }]), b.add([{ id: 'x', text: 'w2' }])]);
   expect(await ids(a, 'w1 w2')).toEqual(['x']);
   expect(await scores(b, 'w1 w2')).toEqual(await scores(a, 'w1 w2'));
+});
+
+it('keeps an index that another process has open when its creator fails', async () => {
+  const folder = freshPath();
+  const creator = start(process.execPath, [COMMAND, 'index', '-', '--index', folder, '--model', 'none']);
+  await vi.waitUntil(() => existsSync(join(folder, 'index.sqlite')), { timeout: 30_000 });
+  const other = await open({}, folder);
+  creator.child.stdin.end('{broken');
+  expect((await creator.done).code).toBe(1);
+  await other.add([{ id: 'a', text: 'tent' }]);
+  expect(await ids(await open({ create: false }, folder), 'tent')).toEqual(['a']);
+});
+
+it('refuses a write to an index that was replaced under it', async () => {
+  const folder = freshPath();
+  const stale = await filled([{ id: 'old', text: 'tent' }], KEYWORD, folder);
+  renameSync(folder, freshPath());
+  await filled([{ id: 'new', text: 'tent' }], KEYWORD, folder);
+  await expect(stale.add([{ id: 'lost', text: 'tent' }])).rejects.toThrow(/removed or replaced/);
+});
+
+it('lets a queued write be aborted, and keeps the rest in order', async () => {
+  const collection = await open(KEYWORD);
+  let release;
+  async function* slow() {
+    yield await new Promise((resolve) => {
+      release = () => resolve({ id: 'a', text: 'first' });
+    });
+  }
+  const first = collection.add(slow());
+  await expect(collection.add([{ id: 'b' }], { signal: AbortSignal.timeout(20) })).rejects.toMatchObject({
+    name: 'TimeoutError',
+  });
+  const last = collection.add([{ id: 'a', text: 'last' }]);
+  release();
+  await Promise.all([first, last]);
+  expect([await collection.get('a'), await collection.get('b')]).toEqual([{ id: 'a', text: 'last' }, undefined]);
 });
 
 it('answers searches all through a bulk add', async () => {

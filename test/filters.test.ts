@@ -48,6 +48,7 @@ describe('filters', () => {
     [{ at: { lt: new Date('2024-01-31T20:00:00Z') } }, 'a'],
     [{ at: '2024-02-01' }, 'b'],
     [{ or: [{ seen: false }, { not: { tags: 'noir' } }] }, 'bc'],
+    [{ at: ['2024-01-31T19:00:00+01:00', '2020-01-01'] }, 'a'],
     [{ or: [] }, ''],
   ])('%j passes "%s"', async (filter, expected) => expect(await passing(filter)).toBe(expected));
 

@@ -48,6 +48,19 @@ describe('documents', () => {
     ]);
   });
 
+  it('keep what typing would blur', async () => {
+    expect(
+      await read('a.csv', 'id,version,cost,build,day\n1,1.10,$5,2020.1.5,2/13/05\n2,1.1,€5,2020.1.6,3/1/99\n'),
+    ).toEqual([
+      { id: '1', version: '1.10', cost: '$5', build: '2020.1.5', day: '2005-02-13' },
+      { id: '2', version: '1.1', cost: '€5', build: '2020.1.6', day: '1999-03-01' },
+    ]);
+  });
+
+  it('read a quoted cell after a space', async () => {
+    expect(await read('a.csv', 'id, title\n1, "mug, red"\n')).toEqual([{ id: '1', title: 'mug, red' }]);
+  });
+
   it('read prices with a word among them', async () => {
     const prices = (await read('a.csv', 'id,price\na,ask\nb,"$1,200"\nc,１２\n')).map(({ price }) => price);
     expect(prices).toEqual(['ask', 1200, 12]);
@@ -66,7 +79,10 @@ describe('documents', () => {
     const property = fc.asyncProperty(
       fc.array(cell, { minLength: 1 }),
       fc.constantFrom(',', ';', '\t'),
-      async (texts, delimiter) => {
+      async (cells, delimiter) => {
+        const texts = cells.map((text) =>
+          delimiter === '\t' && text.includes('\n') ? text.replaceAll('\t', ' ') : text,
+        );
         const rows = texts.map((text, i) => `${i}${delimiter}"${text.replaceAll('"', '""')}"\n`);
         expect(await read('a.csv', `id${delimiter}text\n${rows.join('')}`)).toEqual(
           texts.map((text, i) => ({ id: String(i), text })),
@@ -105,6 +121,12 @@ describe('documents', () => {
     ['a.csv', 'Title\nid,text\n1,"two\nlines"\n2,a,b\n', /a.csv, line 5: the row has 3 cells but the header has 2/],
     ['a.csv', 'id,text\n1,a\n2,"open\n3,b\n', /a.csv, line 3: a quote opens here/],
     ['a.csv', 'id,text,n\n1,a,5\nTotal,,5\n', /line 3: this looks like a row of totals/],
+    ['a.csv', 'id,text,n\n1,"Unclosed,4\n2,24" door,5\n', /line 2: a quote opens here and runs over/],
+    ['a.tsv', 'id\ttext\n1\t"Heavy shelf\n2\tlamp\n3\tpipe 12"\n', /line 2: a quote opens here and runs over/],
+    ['a.csv', 'store,name,state\nS1,Boise,ID\nS2,Reno,NV\n', /line 1: there is no header/],
+    ['a.json', '{\n  "products": [{"id": 1}]\n}', /an object is spread over several lines/],
+    ['a.md', '> '.repeat(5000), /nests too deeply/],
+    ['a.html', '<div>'.repeat(80_000), /nests too deeply/],
     ['a.csv', 'id,text,Text\n1,a,b\n', /two columns are named "text"/],
     ['a.tsv', 'sku\tname\nA1\tTent\n', /line 1: there is no header with a column "id" or "_id".*--id/],
     ['a.tsv', '1\tone\n2\ttwo\tthree\n', /line 2: the line has 3 cells, not 2/],
@@ -138,6 +160,18 @@ describe('a folder of pages', () => {
       page('my notes.txt', 'my notes', ['my notes'], 'Plain\ntext'),
     ]);
   });
+
+  it.each([
+    [
+      'a.html',
+      '<h1>T</h1><div id="menu">Soup</div><section id="search">Find</section><div class="footer">Legal</div>',
+      'T\nSoup\nFind',
+    ],
+    ['a.html', '<title>T</title><nav>Only this</nav>', 'Only this'],
+    ['a.mdx', '+++\ntitle = "T"\n+++\nWrap it in a <script> tag.\n\nGiraffe', 'Wrap it in a tag.\nGiraffe'],
+  ])('loses no content of %s (%#)', async (name, content, text) =>
+    expect(await read(name, content)).toMatchObject([{ title: 'T', text }]),
+  );
 
   it('can be one page', async () => {
     expect(await all(readDocuments(join(site, 'guide/tents.md')))).toMatchObject([{ id: 'tents.md', title: 'Tents' }]);

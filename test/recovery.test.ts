@@ -34,7 +34,7 @@ describe('an interrupted write', () => {
 
   it.each([
     ['SIGKILL', { signal: 'SIGKILL' }],
-    ['SIGINT', { code: 130, stderr: expect.stringMatching(/stopped\. What was committed is safe[^\n]*\n$/) }],
+    ['SIGINT', { code: 130, stderr: expect.stringMatching(/stopped, with nothing lost[^\n]*\n$/) }],
   ])('resumes after %s, and ends as a clean build does', async (signal, ending) => {
     const folder = freshPath();
     const watcher = await open(tiny, folder);
@@ -49,6 +49,27 @@ describe('an interrupted write', () => {
       added: 60 - kept,
     });
     expect(await ranking(watcher)).toEqual(clean);
+  });
+
+  it('ends as a clean build does after kills all through a sync', async () => {
+    const folder = freshPath();
+    const collection = await filled(randomDocuments(9000, 2), tiny, folder);
+    const wanted = randomDocuments(14_000, 3).slice(1000);
+    const args = [COMMAND, 'index', fileOf('new.jsonl', jsonLines(wanted)), '--index', folder, '--sync'];
+    for (let wait = 300; ; wait += 100 + random() * 200) {
+      const { child, done } = start(process.execPath, args);
+      const timer = setTimeout(() => child.kill('SIGKILL'), wait);
+      const { code, signal } = await done.finally(() => clearTimeout(timer));
+      await collection.check();
+      // Nothing is removed until everything has been written.
+      if (!(await collection.get('d0'))) expect(await collection.get('d13999')).toBeDefined();
+      if (code === 0) break;
+      expect(signal).toBe('SIGKILL');
+    }
+    const keyword = { mode: 'keyword', k: 20_000 };
+    expect(await scores(collection, 'w0 w9', keyword)).toEqual(
+      await scores(await filled(wanted, { model: 'none' }), 'w0 w9', keyword),
+    );
   });
 
   it('stops on an AbortSignal, and leaves the collection usable', async () => {
@@ -153,12 +174,26 @@ describe('damage', () => {
   ])('is found by check: %s', async (statement) => {
     const folder = copy();
     sql(folder, statement);
-    await expect((await open({}, folder)).check()).rejects.toMatchObject({ code: 'INDEX_DAMAGED' });
+    const collection = await open({}, folder);
+    await expect(collection.check()).rejects.toMatchObject({ code: 'INDEX_DAMAGED' });
+    await expect(collection.backup(freshPath())).rejects.toMatchObject({ code: 'INDEX_DAMAGED' });
+  });
+
+  it('is mended by refresh only if every document is there', async () => {
+    const [mendable, lost] = [copy(), copy()];
+    sql(mendable, "DELETE FROM postings WHERE term = 'w5'; DELETE FROM vectors");
+    sql(lost, 'DELETE FROM documents WHERE doc = 7');
+    const collection = await open({}, mendable);
+    await collection.refresh();
+    expect(await ids(collection, 'w5 w60')).toEqual(expected);
+    await expect((await open({}, lost)).refresh()).rejects.toThrow(/documents are missing/);
   });
 
   it('is not risked on a newer format', async () => {
     const folder = copy();
+    const running = await open({}, folder);
     sql(folder, 'PRAGMA user_version = 2');
+    await expect(running.delete('d1')).rejects.toMatchObject({ code: 'INDEX_TOO_NEW' });
     await expect(open({}, folder)).rejects.toThrow(/has format 2.*Upgrade/);
   });
 });

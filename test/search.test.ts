@@ -22,6 +22,12 @@ describe('ranking', () => {
     expect((await ids(shop, 'flashlight for night hikes'))[0]).toBe('HL-350');
   });
 
+  it('does not favour a document with no text', async () => {
+    const collection = await filled([...catalogue(), { id: 'blank', price: 3 }]);
+    for (const query of ['dog', 'cheap', 'sale']) expect(await ids(collection, query)).not.toContain('blank');
+    expect(await ids(collection, 'dog', { filter: { price: 3 } })).toEqual(['blank']);
+  });
+
   it('has no hidden cut-off', async () => expect(await ids(shop, 'quantum chromodynamics')).toHaveLength(10));
 
   it.each(MODES)('finds nothing for an empty query or collection in %s mode', async (mode) => {
@@ -85,6 +91,28 @@ describe('identifiers', () => {
     expect(await first('AB-1234', { filter: { id: { ne: 'p1' } } })).toBe('p2');
     await collection.delete(['p1']);
     expect(await first('AB-1234')).toBe('p2');
+  });
+});
+
+describe('SKUs', () => {
+  it('are found however they are typed, at any depth, and under a filter', async () => {
+    const collection = await filled(
+      [
+        { id: 'a', sku: 'RS-1001', tenant: 1, title: 'Drill', variants: [{ sku: 'VAR-77' }] },
+        { id: 'b', sku: 'RS-1001', tenant: 2, title: 'Drill' },
+        { id: 'c', sku: '4711', tenant: 1, title: 'Cologne', secret: { code: 'abc123' } },
+        { id: 'd', tenant: 1, title: '4711 gift box for RS-1001 RS-1001' },
+      ],
+      KEYWORD,
+    );
+    const first = async (query) => (await ids(collection, query, { filter: { tenant: 1 } }))[0];
+    expect(await Promise.all(['rs1001', '"RS-1001"', 'var-77', '4711', 'abc123'].map(first))).toEqual([
+      'a',
+      'a',
+      'a',
+      'c',
+      undefined,
+    ]);
   });
 });
 

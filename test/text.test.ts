@@ -37,6 +37,16 @@ describe('words', () => {
     expect(terms(a, new Analyzer('none'))).not.toEqual(terms(b, new Analyzer('none'))),
   );
 
+  it.each([
+    ['spanish', 'habitación habitacion habitaciones'],
+    ['portuguese', 'informação informacao informações'],
+    ['french', 'fermé fermées fermer FERMEES'],
+    ['french', 'premier première'],
+    ['german', 'Haus Häuser'],
+  ])('have one term in %s for %s', (language, forms) =>
+    expect(new Set(terms(forms, new Analyzer(language))).size).toBe(1),
+  );
+
   it('are found in scripts without spaces', () => {
     expect(terms('北京大学abc')).toEqual(['北', '北京', '京', '京大', '大', '大学', '学', 'abc']);
     expect(terms('ฉันชอบกินข้าว')).toContain('ข้าว');

@@ -95,8 +95,9 @@ async function evalCommand(flags: Flags): Promise<void> {
   const runs: Named[] = [];
   const score = (name: string, run: Run) => {
     const evaluation = evaluate(qrels, run, { metrics, level, skipMissing, ignoreIdenticalIds });
-    if (evaluation.queries.overlapping === 0)
-      note(`${name}: no judged query has results. Check that it and ${flags.qrels} are of the same split.`);
+    const judged = [...run].some(([query, results]) => [...results.keys()].some((id) => qrels.get(query)?.has(id)));
+    if (!judged)
+      note(`${name}: none of its results is judged. Check that ${flags.qrels} is for the same documents and queries.`);
     runs.push({ name, ...evaluation });
   };
   for (const file of files) score(file, await readRun(file));

@@ -24,6 +24,12 @@ function announce({ documents, id, searched, others, absent }: Plan, first: bool
       `--fields: no document has a field ${quote(absent[0])}. Choose from ${listed([...searched, ...others])}.`,
     );
   }
+  if (first && documents > 0 && searched.length === 0) {
+    throw new BisonError(
+      'BAD_OPTION',
+      `index: no top-level field holds text. Choose what to search with --fields, from ${listed(others)}.`,
+    );
+  }
   note(
     `${count(documents, 'document')}. Id: ${listed(id)}. Searched: ${listed(searched)}. For filters only: ${listed(others)}.`,
   );

@@ -52,7 +52,9 @@ function showProgress({ stage, done, total }: Progress): void {
     endProgress();
     const amount = stage === 'downloading' ? '{value}/{total} MB of the model' : '{value}/{total} documents';
     const format =
-      total === undefined ? `${stage} {value} documents` : `${stage} {bar} ${amount}, {eta_formatted} left`;
+      total === undefined
+        ? `${stage} {value} documents`
+        : `${stage} {bar} ${amount}${logged ? '' : ', {eta_formatted} left'}`;
     const options = {
       format,
       barsize: 24,
@@ -73,7 +75,7 @@ export class Interrupted extends Error {
   readonly exitCode: number;
 
   constructor(signal: 'SIGINT' | 'SIGTERM') {
-    super('stopped. What was committed is safe; run the same command to finish.');
+    super('stopped, with nothing lost. Run the same command again to finish.');
     this.exitCode = 128 + constants.signals[signal];
   }
 }

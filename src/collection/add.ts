@@ -76,7 +76,7 @@ export async function add(
       if (removed > stored / 2 && !force) {
         throw new BisonError(
           'SYNC_REFUSED',
-          `${workspace.folder}: syncing would remove ${removed} of its ${stored} documents, so nothing was changed. Check the input, or add --force.`,
+          `${workspace.folder}: syncing would remove ${removed} of its ${stored} documents, so nothing was changed. Check the input, or pass the force option (--force).`,
         );
       }
       const schema = new Schema(writer.manifest.settings);

@@ -1,6 +1,7 @@
 import { checkCommit } from '../../index/check.js';
 import { IndexReader } from '../../index/reader.js';
 import { SCANNED_TAIL } from '../../index/vectors/vector-index.js';
+import type { IndexView } from '../../index/view.js';
 import { Schema } from './schema.js';
 import type { Settings } from './settings.js';
 import type { Workspace } from './workspace.js';
@@ -12,19 +13,24 @@ export interface CheckResult {
   graph: 'ok' | 'rebuilt' | 'none';
 }
 
+/** Verifies a commit against what its documents give when they are analysed again. */
+export function checkView(view: IndexView<Settings>, signal?: AbortSignal): Promise<void> {
+  const schema = new Schema(view.manifest.settings);
+  const derive = (id: string, body: string) => {
+    const document = JSON.parse(body);
+    return { fields: schema.analyze(document), identifiers: schema.identifiers(id, document) };
+  };
+  return checkCommit(view, derive, signal);
+}
+
 /** Verifies the whole index, and rebuilds the graph file if it is missing or damaged. A damaged store is an error. */
 export async function check(workspace: Workspace, signal?: AbortSignal): Promise<CheckResult> {
   // A reader of its own has nothing cached, and does not hold up searches.
   const reader = new IndexReader<Settings>(workspace.folder);
   const result = await reader
     .read(async (view): Promise<CheckResult> => {
-      const { settings, documents, passages, nextLabel, graph } = view.manifest;
-      const schema = new Schema(settings);
-      const derive = (id: string, body: string) => {
-        const document = JSON.parse(body);
-        return { fields: schema.analyze(document), identifiers: schema.identifiers(id, document) };
-      };
-      await checkCommit(view, derive, signal);
+      const { documents, passages, nextLabel, graph } = view.manifest;
+      await checkView(view, signal);
       if (nextLabel <= SCANNED_TAIL) return { documents, passages, graph: 'none' };
       await view.vectorIndex();
       return { documents, passages, graph: graph && !view.graphUnusable ? 'ok' : 'rebuilt' };

@@ -4,21 +4,25 @@ import { storedById } from '../../index/documents.js';
 import { BisonError, quote } from '../../index/errors.js';
 import { unlessAborted } from '../../index/pace.js';
 import { storageError } from '../../index/store.js';
+import type { DocumentSource } from '../formats/source.js';
 import { parseOptions } from '../options.js';
 import { parseSearchOptions, type SearchOptions, type SearchResult } from '../search/options.js';
 import { type AddOptions, type AddResult, add } from './add.js';
-import { type CheckResult, check } from './check.js';
+import { type CheckResult, check, checkView } from './check.js';
 import { describe, type Info } from './info.js';
 import { type OpenOptions, openWorkspace } from './open.js';
 import { refresh } from './refresh.js';
 import type { Document } from './schema.js';
 import { Searcher } from './searcher.js';
-import { type IndexOptions, indexOptions, requested } from './settings.js';
+import { type IndexOptions, indexOptions, requested, type Settings } from './settings.js';
 import { asId } from './stage.js';
 import { tidy } from './tidy.js';
 import type { TaskOptions, Workspace } from './workspace.js';
 
 export type Id = string | number;
+
+/** Documents to add. A collection that has not been given their type takes any objects, interfaces included. */
+type Input<D, T = Document extends D ? object : D> = Iterable<T> | AsyncIterable<T> | DocumentSource;
 
 const callback = z.custom((value) => typeof value === 'function', 'expected a function').optional();
 const taskOptions = z.strictObject({ signal: z.instanceof(AbortSignal).optional(), onProgress: callback });
@@ -58,7 +62,7 @@ export class Collection<D extends object = Document> {
    * Adds documents, and replaces those whose ids it has. The whole input is checked first, so bad input changes nothing.
    * When this resolves they are on disk and searchable.
    */
-  add(documents: Iterable<D> | AsyncIterable<D>, options: AddOptions = {}): Promise<AddResult> {
+  add(documents: Input<D>, options: AddOptions = {}): Promise<AddResult> {
     return this.track(async () => {
       const { signal } = parseOptions('add', addOptions, options);
       return this.inOrder(() => add(this.workspace, documents, options), signal);
@@ -127,13 +131,10 @@ export class Collection<D extends object = Document> {
     return this.track(() => check(this.workspace, options.signal));
   }
 
-  /** Copies the collection, as of one commit, into a new or empty folder. Searches and writes go on meanwhile. */
+  /** Verifies one commit of the collection and copies it into a new or empty folder. Searches and writes go on meanwhile. */
   backup(folder: string, options: { signal?: AbortSignal } = {}): Promise<void> {
-    return this.track(() =>
-      backUp(this.workspace.folder, folder, options.signal).catch((error) => {
-        throw storageError(folder, error);
-      }),
-    );
+    const { signal } = options;
+    return this.track(() => backUp<Settings>(this.workspace.folder, folder, (view) => checkView(view, signal), signal));
   }
 
   /** Waits for the calls under way, then frees the collection's files and memory. */

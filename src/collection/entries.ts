@@ -57,6 +57,8 @@ export async function* makeEntries<Row extends DocumentRow>(
     const vectors = (await bulk?.encode([...pending.values()].flat())) ?? [];
     let next = 0;
     for (const [entry, { length }] of pending) {
+      // The vector of no text at all is near to many short queries, so such a document gets zeros.
+      if (entry.fields.length === 0) vectors[next].fill(0);
       entry.vectors = pack(vectors.slice(next, next + length));
       next += length;
     }

@@ -1,5 +1,5 @@
 import { fold } from '../../index/fold.js';
-import { valuesAt } from '../../index/paths.js';
+import { collectPaths, valuesAt } from '../../index/paths.js';
 import { exceeded, LIMITS } from '../limits.js';
 import {
   DEFAULT_IDS,
@@ -111,17 +111,25 @@ export class Schema {
       .sort((a, b) => a.field - b.field);
   }
 
-  /** The id, any field named like a SKU, and any searched value that looks like a product code. */
+  /** The id, any field named like a SKU at any depth, and any searched value that looks like a product code. */
   identifiers(id: string, document: Document): string[] {
     const values = [id];
-    for (const [key, value] of Object.entries(document)) {
-      const name = key.toLowerCase();
-      const named = isIdentifierField(name);
-      if (!named && this.settings.fields?.every(([chosen]) => chosen !== name)) continue;
-      for (const leaf of valuesAt(value, undefined)) {
+    const paths = new Set<string>();
+    collectPaths(document, paths, LIMITS.documentDepth);
+    for (const path of paths) {
+      const named = isIdentifierField(path);
+      const searched = this.settings.fields?.some(([name]) => name === path) ?? !path.includes('.');
+      for (const leaf of named || searched ? valuesAt(document, path) : []) {
         if (named || (typeof leaf === 'string' && CODE.test(leaf))) values.push(String(leaf));
       }
     }
-    return [...new Set(values.filter((value) => value.length <= LIMITS.idLength).map((value) => fold(value.trim())))];
+    return [...new Set(values.filter((value) => value.length <= LIMITS.idLength).map(identifierKey))];
   }
+}
+
+/** How an identifier is looked up. People type RS-1001 and ISBNs with or without hyphens, but 2-3 is not 23. */
+export function identifierKey(text: string): string {
+  const folded = fold(text.trim()).replace(/^["“](.+)["”]$/, '$1');
+  const joined = folded.replaceAll('-', '');
+  return joined.length > 4 && /\d/.test(joined) ? joined : folded;
 }

@@ -1,7 +1,6 @@
 import { storedById, storedByNumber } from '../../index/documents.js';
 import { BisonError, quote } from '../../index/errors.js';
 import { parseFilter } from '../../index/filters/filter.js';
-import { fold } from '../../index/fold.js';
 import type { KeywordIndex } from '../../index/postings/keyword-index.js';
 import { narrow, type Scope, scopeOf } from '../../index/ranking.js';
 import { combine } from '../../index/vectors/arithmetic.js';
@@ -16,7 +15,7 @@ import { parseQuery, type Query, type WordClause, wordClauses } from '../search/
 import { snippetOf } from '../search/snippets.js';
 import { documentWeights, queryWeights, type Statistics } from '../text/weights.js';
 import type { Occurrence } from '../text/words.js';
-import { analyzerFor, type Document, Schema } from './schema.js';
+import { analyzerFor, type Document, identifierKey, Schema } from './schema.js';
 import { fieldWeights, type Settings } from './settings.js';
 import { statisticsOf } from './statistics.js';
 import type { Towers } from './towers.js';
@@ -136,7 +135,7 @@ export class Searcher {
   /** The one eligible document that a query names. An id spelt exactly wins over other identifiers. */
   private named(text: string, clauses: WordClause[], scope: Scope): number | undefined {
     if (text.length > LIMITS.idLength) return undefined;
-    const docs = this.view.named(fold(text), scope);
+    const docs = this.view.named(identifierKey(text), scope);
     const exact = docs.length > 0 ? storedById(this.view.store, text)?.key : undefined;
     // A short number that occurs in the text is more likely a year, a size or a title than someone's row number.
     const rowNumber = /^\d{1,4}$/.test(text) && clauses[0].impacts.docs.length > 0 && !this.settings.id;

@@ -13,7 +13,7 @@ export interface IndexOptions {
   model?: string;
   /**
    * The fields to search, by path, each with an optional weight: `['title^2', 'text']`. Weights from 0.5 to 4 are usual.
-   * Default: every top-level string or list of strings that is prose, with the title counting twice.
+   * The default, `['*']`, is every top-level string or list of strings that is prose, with the title counting twice.
    */
   fields?: string[];
   /** Encode at most this many 128-token passages of a document. Keyword search still sees all of it. Default: `all`. */
@@ -82,7 +82,8 @@ export function requested({ id, model, fields, ...rest }: IndexOptions & { id?: 
     model: model === undefined || model === 'none' ? model : canonicalName(model),
     fields: fields && [...new Map(fields.map(parseField))],
   };
-  return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
+  const given = Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
+  return fields?.join() === '*' ? { ...given, fields: undefined } : given;
 }
 
 /** Settings for an index that is about to be filled from nothing. */

@@ -48,17 +48,28 @@ function admit(input: unknown, place: string, schema: Schema, staging: Staging, 
   const field = schema.id(document);
   if (!field) {
     const wanted = schema.settings.id === undefined ? '"id" or "_id"' : quote(schema.settings.id);
+    const [wrapper] =
+      Object.entries(document).find(([, value]) => Array.isArray(value) && schema.id(Object(value[0]))) ?? [];
+    const remedy = wrapper
+      ? `If the documents are the items of ${quote(wrapper)}, give that array alone`
+      : 'Add one, or choose another with --id';
     const fields = Object.keys(document).slice(0, 8).map(quote).join(', ') || 'none';
     throw new BisonError(
       'BAD_DOCUMENT',
-      `${place}: there is no ${wanted} field (the fields are ${fields}). Add one, or choose another with --id.`,
+      `${place}: there is no ${wanted} field (the fields are ${fields}). ${remedy}.`,
     );
   }
   const id = asId(field.value);
+  if (id === undefined && Number.isInteger(field.value)) {
+    throw new BisonError(
+      'BAD_DOCUMENT',
+      `${place}: a number of 2^53 or more cannot be an id, since it loses digits. Put it in quotes.`,
+    );
+  }
   if (id === undefined) {
     throw new BisonError(
       'BAD_DOCUMENT',
-      `${place}: ${quote(field.value)} cannot be an id. Use text that is not blank, or a whole number below 2^53.`,
+      `${place}: ${quote(field.value)} cannot be an id. Use text that is not blank, or a whole number.`,
     );
   }
   if (id.length > LIMITS.idLength)
@@ -78,7 +89,7 @@ function admit(input: unknown, place: string, schema: Schema, staging: Staging, 
   if (first !== undefined) {
     throw new BisonError(
       'DUPLICATE_ID',
-      `${place}: the id ${quote(id)} is also at ${first}. Ids must be unique; remove one, or choose another field with --id.`,
+      `${place}: the id ${quote(id)} is also at ${first}. Ids must be unique; remove or rename one, or choose another field with --id.`,
     );
   }
   for (const name of searched) survey.searched.add(name);

@@ -1,5 +1,9 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { BisonError } from '../../index/errors.js';
 import { withWriteLock } from '../../index/lock.js';
 import { IndexReader } from '../../index/reader.js';
+import { STORE_FILE } from '../../index/store.js';
 import { IndexWriter } from '../../index/writer.js';
 import type { DownloadOptions } from '../model/hub.js';
 import type { Settings } from './settings.js';
@@ -31,6 +35,7 @@ export class Workspace {
   readonly postponed = new Map<string, number>();
   private writer?: IndexWriter<Settings>;
   private writing = false;
+  private readonly opened: string;
 
   constructor(
     readonly folder: string,
@@ -38,13 +43,20 @@ export class Workspace {
   ) {
     this.reader = new IndexReader(folder);
     this.towers = new Towers(folder);
+    this.opened = this.identity();
   }
 
   /** Runs `work` as the only writer: the time limit is for other handles, so it does not apply behind this one's own refresh. */
-  write<T>(
+  async write<T>(
     { signal, timeout = this.options.lockTimeout }: { signal?: AbortSignal; timeout?: number },
     work: (writer: IndexWriter<Settings>) => Promise<T>,
   ): Promise<T> {
+    if (this.identity() !== this.opened) {
+      throw new BisonError(
+        'INDEX_NOT_FOUND',
+        `${this.folder}: the index was removed or replaced after it was opened. Open it again.`,
+      );
+    }
     return withWriteLock(
       this.folder,
       { timeout: this.writing ? Number.POSITIVE_INFINITY : timeout, signal },
@@ -57,6 +69,12 @@ export class Workspace {
         });
       },
     );
+  }
+
+  /** A write to a file that has lost its name would succeed, and be lost. */
+  private identity(): string {
+    const file = statSync(join(this.folder, STORE_FILE), { bigint: true, throwIfNoEntry: false });
+    return `${file?.dev} ${file?.ino}`;
   }
 
   async close(): Promise<void> {

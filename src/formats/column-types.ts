@@ -40,6 +40,7 @@ function dates(...formats: string[]): Reading {
     const time = TIME.exec(cell);
     const parts = cell
       .slice(0, time?.index)
+      .replace(/(?<=^\d\d?\/\d\d?\/)\d\d$/, (year) => String(dayjs(year, 'YY').year()))
       .split(/[-/., ]+/)
       .map((part) =>
         part

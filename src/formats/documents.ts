@@ -40,7 +40,7 @@ export function readDocuments(paths: string | string[], options: ReadOptions = {
       } else {
         // Two folders may each have an index.html, so with several inputs an id starts with its folder's name.
         const { folderDocuments } = await import('./pages.js');
-        yield* folderDocuments(path, inputs.length > 1 ? basename(resolve(path)) : '', onBadRow);
+        yield* folderDocuments(path, inputs.length > 1 ? basename(resolve(path)) : '', { ...options, onBadRow });
       }
     }
   }, options.onBadRow);
@@ -48,7 +48,7 @@ export function readDocuments(paths: string | string[], options: ReadOptions = {
 
 async function* fileDocuments(path: string, options: ReadOptions & { onBadRow: OnBadRow }): AsyncGenerator<Placed> {
   const page = async () => (await import('./pages.js')).pageDocument(path);
-  if (/\.(x?html?|md|markdown)(\.gz)?$/i.test(path)) return yield await page();
+  if (/\.(x?html?|mdx?|markdown)(\.gz)?$/i.test(path)) return yield await page();
   const file = await openText(path);
   try {
     if (file.head.trim() === '' && file.head.length < 1000) return;

@@ -11,6 +11,13 @@ export function isJson({ name, head }: TextFile): boolean {
 
 /** The records of JSON Lines, or of one JSON array. */
 export function jsonRecords(file: TextFile, onBadRow: OnBadRow): AsyncIterable<Placed> {
+  if (/^\s*\{\s*$/.test(file.head.trimStart().split('\n', 1)[0])) {
+    throw badFile(
+      file.name,
+      'an object is spread over several lines',
+      'Give one array of the records, with nothing round it, or one record on each line',
+    );
+  }
   return /^\s*\[\s*[{\]]/.test(file.head) ? arrayItems(file) : jsonLines(file, onBadRow);
 }
 

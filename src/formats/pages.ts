@@ -6,10 +6,10 @@ import { BisonError } from '../../index/errors.js';
 import { exceeded, LIMITS } from '../limits.js';
 import { type Page, parseHtml } from './html.js';
 import { parseMarkdown } from './markdown.js';
-import type { OnBadRow, Placed } from './source.js';
+import type { Listeners, Placed } from './source.js';
 import { badFile, openText, unreadable } from './text.js';
 
-const PAGE = /\.(x?html?|md|markdown|txt)(\.gz)?$/i;
+const PAGE = /\.(x?html?|mdx?|markdown|txt)(\.gz)?$/i;
 /** Dependencies, and the copy of each page's source that Sphinx leaves beside it. */
 const SKIPPED_FOLDERS = new Set(['node_modules', '_sources']);
 /** Text that leads to more pages than this ("Next", "here", "source") says nothing about any of them. */
@@ -43,7 +43,7 @@ async function readPage(path: string): Promise<Page> {
 }
 
 /** The pages below a folder, as sorted relative paths. Links to folders are not followed, so no loop can form. */
-async function* pagesIn(root: string, folder = ''): AsyncGenerator<string> {
+async function* pagesIn(root: string, onNote?: (note: string) => void, folder = ''): AsyncGenerator<string> {
   const entries = await readdir(join(root, folder), { withFileTypes: true }).catch((error) => {
     throw unreadable(join(root, folder), error);
   });
@@ -51,9 +51,11 @@ async function* pagesIn(root: string, folder = ''): AsyncGenerator<string> {
     const path = posix.join(folder, entry.name);
     if (entry.name.startsWith('.')) continue;
     if (entry.isDirectory()) {
-      if (!SKIPPED_FOLDERS.has(entry.name)) yield* pagesIn(root, path);
+      if (!SKIPPED_FOLDERS.has(entry.name)) yield* pagesIn(root, onNote, path);
     } else if (PAGE.test(entry.name) && (await stat(join(root, path)).catch(() => undefined))?.isFile()) {
       yield path;
+    } else if (folder === '' && /\.(csv|tsv|jsonl|ndjson)(\.gz)?$/i.test(path)) {
+      onNote?.(`${join(root, path)}: passed over, since it is not a page. Name it as an input to index its rows.`);
     }
   }
 }
@@ -81,13 +83,17 @@ export async function pageDocument(path: string): Promise<Placed> {
 }
 
 /** A folder's pages, each with the text of the links to it from the others, most used first. */
-export async function* folderDocuments(root: string, prefix: string, onBadRow: OnBadRow): AsyncGenerator<Placed> {
+export async function* folderDocuments(
+  root: string,
+  prefix: string,
+  { onBadRow, onNote }: Listeners,
+): AsyncGenerator<Placed> {
   const site = scratchDatabase(`
     CREATE TABLE pages (key INTEGER PRIMARY KEY, path TEXT, title TEXT, text TEXT);
     CREATE TABLE links (target TEXT, text TEXT COLLATE NOCASE, uses INTEGER, PRIMARY KEY (target, text)) WITHOUT ROWID;`);
   try {
     let pages = 0;
-    for await (const path of pagesIn(root)) {
+    for await (const path of pagesIn(root, onNote)) {
       pages++;
       const page = await readPage(join(root, path)).catch((error) => {
         if (!(error instanceof BisonError)) throw error;

@@ -9,6 +9,12 @@ export interface Placed<T = unknown> {
 /** What to do about one bad record: throw to stop, or return to go on without it. */
 export type OnBadRow = (error: BisonError) => void;
 
+export interface Listeners {
+  onBadRow: OnBadRow;
+  /** Called with anything that the user should know about how the input was read. */
+  onNote?: (note: string) => void;
+}
+
 export const stopAtBadRow: OnBadRow = (error) => {
   throw error;
 };

@@ -2,7 +2,7 @@ import { scratchDatabase } from '../../index/connection.js';
 import { quote } from '../../index/errors.js';
 import { isIdentifierField, PAPER_FIELDS } from '../text/fields.js';
 import { ColumnType } from './column-types.js';
-import type { OnBadRow, Placed } from './source.js';
+import type { Listeners, Placed } from './source.js';
 import { type Header, tableRows } from './table.js';
 import type { TextFile } from './text.js';
 
@@ -13,7 +13,7 @@ import type { TextFile } from './text.js';
 export async function* tableDocuments(
   file: TextFile,
   header: Header,
-  { ids, onBadRow, onNote }: { ids: string[]; onBadRow: OnBadRow; onNote?: (note: string) => void },
+  { ids, onBadRow, onNote }: Listeners & { ids: string[] },
 ): AsyncGenerator<Placed> {
   const alwaysText = (name: string) =>
     ids.includes(name) || PAPER_FIELDS.includes(name) || isIdentifierField(name) || /version/.test(name);
@@ -30,7 +30,7 @@ export async function* tableDocuments(
     for (const { name, type } of columns) {
       if (type?.ambiguous === undefined) continue;
       onNote?.(
-        `${file.name}: ${quote(type.ambiguous)} in the column ${quote(name)} can be read in two ways, so the column is kept as text. To filter it by range, write dates as 2024-02-01 and numbers as 1234.5.`,
+        `${file.name}: ${quote(type.ambiguous)} in the column ${quote(name)} can be read in two ways, so the column is kept as text. Range filters will pass over it until you write dates as 2024-02-01 and numbers as 1234.5.`,
       );
     }
     for (const row of waiting.paged<{ key: number; place: string; cells: string }>(

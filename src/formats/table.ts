@@ -1,5 +1,5 @@
 import { pipeline, Readable } from 'node:stream';
-import { CsvError, parse } from 'csv-parse';
+import { CsvError, type Options, parse } from 'csv-parse';
 import { parse as parseText } from 'csv-parse/sync';
 import { quote } from '../../index/errors.js';
 import { exceeded, LIMITS } from '../limits.js';
@@ -23,16 +23,14 @@ const dialect = (delimiter: string) => ({
   delimiter,
   record_delimiter: ['\r\n', '\n', '\r'],
   relax_quotes: true,
+  // Typists put a space after a comma. The parser would take a tab for such a space.
+  ltrim: delimiter !== '\t',
   relax_column_count: true,
 });
 
-/** A cell without the padding that typists put after a delimiter, or the quotes that the padding hid from the parser. */
-const trimmed = (cell: string) =>
-  /^ +".*"$/s.test(cell) ? cell.trim().slice(1, -1).replaceAll('""', '"') : cell.trim();
-
 function cellsOf(line: string, delimiter: string): string[] {
   try {
-    return (parseText(line, dialect(delimiter))[0] ?? []).map(trimmed);
+    return (parseText(line, dialect(delimiter))[0] ?? []).map((cell) => cell.trim());
   } catch {
     return [];
   }
@@ -80,6 +78,27 @@ async function* below(file: TextFile, header: Header): AsyncGenerator<string> {
   }
 }
 
+interface Row {
+  record: string[];
+  raw: string;
+  line: number;
+}
+
+const occurrences = (text: string, part: string) => (text.includes(part) ? text.split(part).length - 1 : 0);
+
+/**
+ * Whether a cell that only happens to start with a quote has run on to a later quote. Either that one is in the middle
+ * of a cell or, since many tab-separated files have no quoting, there is just a row's worth of tabs to each line between.
+ */
+function swallowsRows({ record, raw }: Row, { columns, delimiter }: Header): boolean {
+  return record.some((cell) => {
+    const breaks = occurrences(cell, '\n');
+    if (breaks === 0) return false;
+    const wholeRows = delimiter === '\t' && occurrences(cell, '\t') === breaks * (columns.length - 1);
+    return wholeRows || !raw.includes(`"${cell.replaceAll('"', '""')}"`);
+  });
+}
+
 function isTotal([first, ...rest]: string[]): boolean {
   return /^(sub|grand )?(totals?|sum):?$/i.test(first) && !rest.some((cell) => /\p{L}/u.test(cell));
 }
@@ -93,25 +112,24 @@ export async function* tableRows(file: TextFile, header: Header, onBadRow: OnBad
   const width = columns.findLastIndex(Boolean) + 1;
 
   let line = header.line + 1;
-  const parser = parse({
-    ...dialect(delimiter),
-    max_record_size: LIMITS.documentSize,
-    // Lines are counted as the parser goes, because rows that it has buffered are lost if it fails.
-    on_record: (cells: string[]) => {
-      const row = [String(line), ...cells];
-      line += cells.reduce((lines, cell) => lines + (cell.includes('\n') ? cell.split('\n').length - 1 : 0), 1);
-      return row;
-    },
-  });
+  // Lines are counted as the parser goes, because rows that it has buffered are lost if it fails.
+  const onRecord = ({ record, raw }: Row): Row => {
+    const row = { record, raw, line };
+    line += record.reduce((lines, cell) => lines + occurrences(cell, '\n'), 1);
+    return row;
+  };
+  const options = { ...dialect(delimiter), max_record_size: LIMITS.documentSize, raw: true, on_record: onRecord };
   try {
-    for await (const [start, ...raw] of pipeline(Readable.from(below(file, header)), parser, () => {}) as AsyncIterable<
-      string[]
-    >) {
-      const cells = raw.map((cell) => trimmed(cell).replaceAll('\r\n', '\n'));
+    const rows: AsyncIterable<Row> = pipeline(
+      Readable.from(below(file, header)),
+      parse(options as unknown as Options),
+      () => {},
+    );
+    for await (const row of rows) {
+      const cells = row.record.map((cell) => cell.trim().replaceAll('\r\n', '\n'));
       if (cells.every((cell) => cell === '') || columns.every((column, i) => cells[i] === column)) continue;
-      const place = lineOf(file, Number(start));
-      if (delimiter === '\t' && cells.some((cell) => cell.includes('\n') && cell.includes('\t'))) {
-        // Many tab-separated files have no quoting, so a cell that happens to start with a quote swallows rows.
+      const place = lineOf(file, row.line);
+      if (swallowsRows(row, header)) {
         onBadRow(
           badFile(
             place,

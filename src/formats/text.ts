@@ -29,6 +29,8 @@ export function unreadable(name: string, error: unknown): BisonError {
   const code = String((error as NodeJS.ErrnoException).code);
   if (code === 'ENOENT' || code === 'ENOTDIR') return badFile(name, 'there is no such file', 'Check the path');
   if (code === 'EISDIR') return badFile(name, 'this is a folder', 'Name a file in it');
+  if (/\.(xlsx?|ods|numbers)$/i.test(name))
+    return badFile(name, 'spreadsheets are not read', 'Export it as CSV in UTF-8');
   if (code === 'ERR_ENCODING_INVALID_ENCODED_DATA')
     return badFile(name, 'this is not UTF-8 text', 'Save or convert it as UTF-8');
   if (code.startsWith('Z_')) return badFile(name, `this is not a whole gzip file (${reason(error)})`, 'Fetch it again');

@@ -31,7 +31,7 @@ const QRELS: Layout = {
   columns: [
     [...QUERY_IDS, 'query'],
     DOCUMENT_IDS,
-    ['score', 'relevance', 'grade', 'rel', 'label', 'judgment', 'judgement'],
+    ['score', 'relevance', 'grade', 'rel', 'label', 'rating', 'judgment', 'judgement'],
   ],
   bare(line) {
     const cells = cellsOf(line);

@@ -37,7 +37,9 @@ type Scale = (score: number) => number;
 
 /** Maps the best score to 1, and the hundredth, or the worst of fewer, to 0. */
 function minMax(scores: number[]): Scale {
-  const sorted = Float64Array.from(scores).sort().reverse();
+  // A document without text scores exactly 0, which for some models is far below any real cosine.
+  const sorted = Float64Array.from(scores.filter(Boolean)).sort().reverse();
+  if (sorted.length === 0) return () => 0;
   const floor = sorted[Math.min(sorted.length, DEPTH) - 1];
   const span = sorted[0] - floor;
   // Where the whole top ties, each of them is the leg's best.

@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { fold } from '../../index/fold.js';
 
 // Both packages are large CommonJS files: require() skips the scan for exports, and runs only when text is analysed.
 const require = createRequire(import.meta.url);
@@ -42,8 +43,23 @@ export function stopWords(language: Language): string[] {
   return (require('stopword') as typeof import('stopword'))[STOP_LISTS[language]];
 }
 
+/** Endings that the stemmer knows only with their accents, which folding has taken off. */
+const ACCENTED_ENDINGS: Partial<Record<Language, string>> = {
+  french: 'ée ées ère ères èrent ité ités yé ât âmes âtes îmes îtes',
+  portuguese:
+    'ção ções ão ável áveis ível íveis ência ências íeis íamos ávamos áramos ássemos êssemos íssemos ásseis ísseis',
+  spanish: 'ción ogía ogías ería erías erían aría arías arían iría irían ábamos íamos án',
+};
+
+/** Stems folded words. Folding comes first so that a word has one term, with its accents or without. */
 export function stemmer(language: Language): (word: string) => string {
   if (language === 'none') return (word) => word;
   const snowball = (require('snowball-stemmers') as typeof import('snowball-stemmers')).newStemmer(language);
-  return (word) => snowball.stem(word);
+  const endings = (ACCENTED_ENDINGS[language]?.split(' ') ?? [])
+    .map((accented) => ({ accented, plain: fold(accented) }))
+    .sort((a, b) => b.plain.length - a.plain.length);
+  return (word) => {
+    const ending = endings.find(({ plain }) => word.endsWith(plain));
+    return fold(snowball.stem(ending ? word.slice(0, -ending.plain.length) + ending.accented : word));
+  };
 }

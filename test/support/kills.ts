@@ -60,11 +60,12 @@ export async function survivesKills(kills: number, seed: number) {
     const { hits } = await survivor.search('w1', { k: 5000, mode: 'semantic' });
     const listed = (entries: Iterable<unknown[]>) => [...entries].map(String).sort().join(' ');
     // The operation under way is one commit, so it is there whole or not at all.
-    expect([listed(state), listed(apply(state, next))]).toContain(
-      listed(hits.map(({ id, document }) => [id, document.n])),
-    );
+    const found = listed(hits.map(({ id, document }) => [id, document.n]));
+    expect([listed(state), listed(apply(state, next))]).toContain(found);
+    if (listed(state) !== found || operation(next).refresh) state = apply(state, next++);
     expect((await survivor.check()).documents).toBe(hits.length);
     await survivor.close();
   }
-  expect(next).toBeGreaterThan(kills);
+  // A writer that never got anywhere would pass everything above.
+  expect(next).toBeGreaterThan(9);
 }
