@@ -9,6 +9,7 @@ import { mean, median, printTable, timeEach } from './report.js';
 
 const MODES = ['hybrid', 'semantic', 'keyword'] as const;
 const TOPICS = 10;
+const ROUNDING = 1e-6;
 
 /** `lot` has nothing to do with the text; `topic` follows it closely, as a shop's categories do. */
 type Labelled = { id: string; text: string; lot: number; topic: number };
@@ -30,6 +31,11 @@ const CASES: Case[] = [
       passes: ({ lot }) => lot < share,
     }),
   ),
+  {
+    name: 'unrelated, and never the same twice',
+    filter: () => ({ lot: { lt: 0.1, gt: -Math.random() } }),
+    passes: ({ lot }) => lot < 0.1,
+  },
   { name: "the query's topic", filter: (topic) => ({ topic }), passes: (document, topic) => document.topic === topic },
   {
     name: 'another topic',
@@ -106,7 +112,7 @@ export async function measureFilters(
       const { hits } = await search('semantic')(trial);
       shares.push(eligible.length / documents.length);
       recalls.push(
-        hits.filter(({ score }) => Math.fround(score) >= eligible[hits.length - 1]).length /
+        hits.filter(({ score }) => score >= eligible[hits.length - 1] - ROUNDING).length /
           Math.min(10, eligible.length),
       );
     }

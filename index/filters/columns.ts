@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { storedDocuments } from '../documents.js';
 import { BisonError, quote } from '../errors.js';
 import { overdue, pause } from '../pace.js';
@@ -8,16 +9,28 @@ import { Column, type FacetCount } from './column.js';
 import { type Condition, pathsOf, type Range } from './filter.js';
 import { DAY, extent } from './values.js';
 
+const CACHE_BYTES = 16 << 20;
+
 /** Filters and facets. A field's column is read from the documents when it is first used, and then only catches up. */
 export class Columns {
   private readonly columns = new Map<string, Column>();
+  /** The same few filters come again and again. Each commit has a new `live`, which tells a stale answer. */
+  private readonly recent = new LRUCache<string, { live: Scope; passing: Scope }>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: ({ passing }, key) => 1000 + passing.mask.length + key.length,
+  });
 
   constructor(private readonly store: Store) {}
 
   /** The live documents that pass. */
   async filter(condition: Condition, live: Scope): Promise<Scope> {
+    const key = JSON.stringify(condition);
+    const known = this.recent.get(key);
+    if (known?.live === live) return known.passing;
     await this.load(pathsOf(condition), live, 'filter');
-    return scopeOf(intersect(this.evaluate(condition, live.mask.length), live.mask));
+    const passing = scopeOf(intersect(this.evaluate(condition, live.mask.length), live.mask));
+    this.recent.set(key, { live, passing });
+    return passing;
   }
 
   async facets(paths: string[], matches: Scope, live: Scope, limit: number): Promise<Record<string, FacetCount[]>> {

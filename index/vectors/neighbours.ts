@@ -5,8 +5,8 @@ import type { Twins } from './twins.js';
 
 /** How many vectors an exact scan scores in the time that the graph takes for each neighbour. */
 const SCAN_ADVANTAGE = 16;
-/** The graph is asked for more than is needed, since that is also how widely it searches. */
-const BREADTH = 1.2;
+/** The graph is asked for more than seems needed, since asking twice costs more. */
+const MARGIN = 1.2;
 const FASTEST_GROWTH = 4;
 
 /** Every eligible document from `firstDoc` on. */
@@ -27,7 +27,7 @@ export function searchGraph(
   { mask, size }: Scope,
 ): number[] | undefined {
   const eligiblePassages = (size * table.labels) / table.docs;
-  for (let k = Math.ceil((BREADTH * n * table.docs) / size); k * SCAN_ADVANTAGE < eligiblePassages; ) {
+  for (let k = Math.ceil((MARGIN * n * table.docs) / size); k * SCAN_ADVANTAGE < eligiblePassages; ) {
     const found = new Set<number>();
     for (const node of graph.search(query, k)) {
       for (let label = node; label >= 0; label = twins.after(label)) {
@@ -35,7 +35,7 @@ export function searchGraph(
       }
     }
     if (found.size >= n) return [...found];
-    k = Math.ceil(k * Math.min(FASTEST_GROWTH, (BREADTH * n) / found.size));
+    k = Math.ceil(k * Math.min(FASTEST_GROWTH, (MARGIN * n) / found.size));
   }
   return undefined;
 }

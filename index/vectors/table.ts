@@ -77,6 +77,12 @@ export class VectorTable {
     return score;
   }
 
+  scores(query: Float32Array, docs: number[]): Float64Array {
+    const scores = new Float64Array(docs.length);
+    for (let i = 0; i < docs.length; i++) scores[i] = this.score(query, docs[i]);
+    return scores;
+  }
+
   /** Which of a document's passages, counting from 0, is nearest to the query. */
   bestPassage(query: Float32Array, doc: number): number {
     const best = this.score(query, doc);

@@ -87,8 +87,9 @@ export class VectorIndex {
     const docs = eligibleFrom(unreached, scope);
     for (const doc of found ?? []) if (doc < unreached) docs.push(doc);
 
-    const scores = new Float64Array(docs.length).map((_, i) => table.score(query, docs[i]));
-    const places = new Int32Array(docs.length).map((_, i) => i);
+    const scores = table.scores(query, docs);
+    const places = new Int32Array(docs.length);
+    for (let i = 0; i < places.length; i++) places[i] = i;
     return best(places, docs.length, scores, n, (a, b) => tieBreak(docs[a], docs[b])).map(({ doc, score }) => ({
       doc: docs[doc],
       score,

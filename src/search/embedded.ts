@@ -19,9 +19,7 @@ export function embeddedBackend(view: IndexView<unknown>, query: Clause[], scope
       return index.top(vector, n, scope, tieBreak);
     },
     async score(docs, vector) {
-      if (!vector) return docs.map((doc) => keywordScore(clauses, doc));
-      const table = view.vectorTable();
-      return docs.map((doc) => table.score(vector, doc));
+      return vector ? [...view.vectorTable().scores(vector, docs)] : docs.map((doc) => keywordScore(clauses, doc));
     },
     async vectors(docs, query) {
       const table = view.vectorTable();

@@ -47,13 +47,16 @@ export class Featurizer {
   }
 
   /** A sequence for each of a document's first `limit` passages. */
-  document(fields: FieldText[], weights: WordWeights, limit: number, tokens = PASSAGE_TOKENS): Features[] {
-    return this.assemble(this.passages(fields, limit, tokens), this.openings.document, weights);
+  document(fields: FieldText[], weights: WordWeights, limit: number): Features[] {
+    return this.assemble(this.passages(fields, limit), this.openings.document, weights);
   }
 
-  passages(fields: FieldText[], limit: number, tokens = PASSAGE_TOKENS): Span[][] {
-    const pieced = fields.map((field) => ({ ...field, pieces: this.tokenizer.pieces(field.text, limit * tokens) }));
-    return layOut(pieced, this.room(tokens, this.openings.document), limit);
+  passages(fields: FieldText[], limit: number): Span[][] {
+    const pieced = fields.map((field) => ({
+      ...field,
+      pieces: this.tokenizer.pieces(field.text, limit * PASSAGE_TOKENS),
+    }));
+    return layOut(pieced, this.room(PASSAGE_TOKENS, this.openings.document), limit);
   }
 
   private room(tokens: number, opening: number[]): number {
