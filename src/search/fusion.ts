@@ -30,6 +30,8 @@ const FIRST_SHARE = 0.5;
 const FINAL_SHARE = 0.55;
 /** The share of the keyword ceiling that a title with all of the query's words earns. */
 const FULL_MATCH = 0.6;
+/** A BM25F score that takes rare words in a large collection, and so is no accident whatever else the query holds. */
+const STRONG_MATCH = 5;
 /** What keeps a later page's scores below an earlier page's, since tools that read runs sort by score. */
 const STEP = 1e-6;
 
@@ -48,12 +50,15 @@ function minMax(scores: number[]): Scale {
 
 /**
  * With fewer than a hundred matches the scale starts at 0, and the best of them may be a chance match on one word of
- * several. So the leg is trusted only as far as that match covers the query.
+ * several. So the leg is trusted only as far as that match covers the query, or is strong by itself.
  */
 function keywordLeg(scores: number[], ceiling: number): { scale: Scale; trust: number } {
   if (scores.length >= DEPTH) return { scale: minMax(scores), trust: 1 };
   if (scores.length === 0) return { scale: () => 0, trust: 0 };
-  return { scale: (score) => score / scores[0], trust: Math.min(1, scores[0] / (FULL_MATCH * ceiling)) };
+  return {
+    scale: (score) => score / scores[0],
+    trust: Math.min(1, scores[0] / Math.min(FULL_MATCH * ceiling, STRONG_MATCH)),
+  };
 }
 
 interface Scales {
