@@ -6,7 +6,9 @@ import { type FieldTokens, lengthOf } from './postings/tokens.js';
 /** Counts are kept in memory for this many terms at a time. */
 const BUFFERED_TERMS = 500_000;
 
-/** A term's document frequency in the `snapshot` table of a store or a builder. Terms of one document are not stored. */
+/**
+ * A term's document frequency in the `snapshot` table of a store or a builder. Terms of one document are not stored.
+ */
 export function snapshotFrequency(connection: Connection, term: string): number {
   return (connection.sql('SELECT documents FROM snapshot WHERE term = ?').pluck().get(term) as number | undefined) ?? 1;
 }

@@ -11,7 +11,9 @@ async function encoder(threads?: number): Promise<Encode> {
   return encode;
 }
 
-/** LanceDB's hybrid search with both its indexes. Queries are encoded on one thread and on all, and the faster counts. */
+/**
+ * LanceDB's hybrid search with both its indexes. Queries are encoded on one thread and on all, and the faster counts.
+ */
 async function search({ folder, documents, warmUp, queries }: Request & { task: 'search' }): Promise<Reply> {
   const vectors = await (await encoder())(
     documents.map(({ text }) => text),

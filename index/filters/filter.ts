@@ -44,7 +44,7 @@ export type Condition =
   | { kind: 'in'; path: string; values: Leaf[] }
   | Range;
 
-export const FILTER_LIMITS = { depth: 32, conditions: 1024, values: 100_000 };
+const FILTER_LIMITS = { depth: 32, conditions: 1024, values: 100_000 };
 
 const BOUNDS = ['gt', 'gte', 'lt', 'lte'];
 

@@ -4,7 +4,7 @@ import { Presets, SingleBar } from 'cli-progress';
 import type { Progress, TaskOptions } from '../index.js';
 
 /** Users' text must not reach a terminal as control codes, or break a line of ours. */
-export function printable(text: string): string {
+function printable(text: string): string {
   return text.replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]+/gu, ' ');
 }
 

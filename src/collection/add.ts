@@ -22,7 +22,9 @@ export interface AddOptions extends TaskOptions {
   sync?: boolean;
   /** Let `sync` remove more than half of the collection, or act on an empty input. */
   force?: boolean;
-  /** Called for a bad document, which is then skipped. By default such a document stops the call, and nothing changes. */
+  /**
+   * Called for a bad document, which is then skipped. By default such a document stops the call, and nothing changes.
+   */
   onBadRow?: OnBadRow;
   /** Called once the whole input has been read and found good, before anything is written. Throwing stops the write. */
   onPlan?: (plan: Plan) => void;

@@ -59,8 +59,8 @@ export class Collection<D extends object = Document> {
   }
 
   /**
-   * Adds documents, and replaces those whose ids it has. The whole input is checked first, so bad input changes nothing.
-   * When this resolves they are on disk and searchable.
+   * Adds documents, and replaces those whose ids it has. The whole input is checked first, so bad input changes
+   * nothing. When this resolves they are on disk and searchable.
    */
   add(documents: Input<D>, options: AddOptions = {}): Promise<AddResult> {
     return this.track(async () => {
@@ -102,7 +102,9 @@ export class Collection<D extends object = Document> {
     >;
   }
 
-  /** Searches for many `[id, text]` queries, and yields each id with its hits' scores in rank order: a `Run`'s entries. */
+  /**
+   * Searches for many `[id, text]` queries, and yields each id with its hits' scores in rank order: a `Run`'s entries.
+   */
   async *run(
     queries: Iterable<[string, string]>,
     options: SearchOptions = {},
@@ -115,8 +117,8 @@ export class Collection<D extends object = Document> {
   }
 
   /**
-   * Indexes the stored documents again, with fresh statistics and any changed settings, and switches over in one commit.
-   * Searches and writes go on meanwhile.
+   * Indexes the stored documents again, with fresh statistics and any changed settings, and switches over in one
+   * commit. Searches and writes go on meanwhile.
    */
   refresh(options: IndexOptions & TaskOptions = {}): Promise<void> {
     return this.track(async () => {
@@ -131,7 +133,10 @@ export class Collection<D extends object = Document> {
     return this.track(() => check(this.workspace, options.signal));
   }
 
-  /** Verifies one commit of the collection and copies it into a new or empty folder. Searches and writes go on meanwhile. */
+  /**
+   * Verifies one commit of the collection and copies it into a new or empty folder. Searches and writes go on
+   * meanwhile.
+   */
   backup(folder: string, options: { signal?: AbortSignal } = {}): Promise<void> {
     const { signal } = options;
     return this.track(() => backUp<Settings>(this.workspace.folder, folder, (view) => checkView(view, signal), signal));

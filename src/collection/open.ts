@@ -57,7 +57,10 @@ export async function openWorkspace(path: string, options: OpenOptions): Promise
   }
 }
 
-/** An empty collection takes the settings asked for. A filled one must have them already, though its model may have moved. */
+/**
+ * An empty collection takes the settings asked for. A filled one must have them already, though its model may have
+ * moved.
+ */
 async function reconcile(workspace: Workspace, wanted: Partial<Settings>): Promise<void> {
   const { settings, documents } = await workspace.reader.read((view) => view.manifest);
   for (const name of differences(settings, wanted)) {

@@ -29,7 +29,10 @@ function settingsFor(view: IndexView<Settings>, { fields = [] }: Partial<Setting
   return view.manifest.settings;
 }
 
-/** Copies one commit's documents, so that encoding them neither chases later writes nor keeps the log from being emptied. */
+/**
+ * Copies one commit's documents, so that encoding them neither chases later writes nor keeps the log from being
+ * emptied.
+ */
 async function copyDocuments(folder: string, copy: Staging, signal?: AbortSignal): Promise<void> {
   const source = new Store(folder);
   try {

@@ -12,8 +12,9 @@ export interface IndexOptions {
   /** A Hugging Face name or a folder, or `none` for keyword search alone. Default: all-MiniLM-L6-v2. */
   model?: string;
   /**
-   * The fields to search, by path, each with an optional weight: `['title^2', 'text']`. Weights from 0.5 to 4 are usual.
-   * The default, `['*']`, is every top-level string or list of strings that is prose, with the title counting twice.
+   * The fields to search, by path, each with an optional weight: `['title^2', 'text']`. Weights from 0.5 to 4 are
+   * usual. The default, `['*']`, is every top-level string or list of strings that is prose, with the title counting
+   * twice.
    */
   fields?: string[];
   /** Encode at most this many 128-token passages of a document. Keyword search still sees all of it. Default: `all`. */
@@ -22,7 +23,9 @@ export interface IndexOptions {
   language?: Language;
   /** `fp32` gives the reference library's vectors, at a third of the speed and no better ranking. Default: `int8`. */
   precision?: Precision;
-  /** How strongly word weights steer an untrained model's attention. 0 is plain BERT; above 0.2 hurts. Default: 0.05. */
+  /**
+   * How strongly word weights steer an untrained model's attention. 0 is plain BERT; above 0.2 hurts. Default: 0.05.
+   */
   gate?: number;
 }
 

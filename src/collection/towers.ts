@@ -8,7 +8,10 @@ import type { Settings } from './settings.js';
 /** A tower that failed to load has nothing to free. */
 const release = (tower: Promise<Tower>) => tower.then((loaded) => loaded.close()).catch(() => {});
 
-/** Loads a collection's model when it is first needed, and keeps the latest two: the one in use, and the one that a refresh brings. */
+/**
+ * Loads a collection's model when it is first needed, and keeps the latest two: the one in use, and the one that a
+ * refresh brings.
+ */
 export class Towers {
   /** Where the stored model is to be found instead, if the user has moved it. */
   moved?: { from: string; to: string };

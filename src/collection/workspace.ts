@@ -46,7 +46,10 @@ export class Workspace {
     this.opened = this.identity();
   }
 
-  /** Runs `work` as the only writer: the time limit is for other handles, so it does not apply behind this one's own refresh. */
+  /**
+   * Runs `work` as the only writer: the time limit is for other handles, so it does not apply behind this one's own
+   * refresh.
+   */
   async write<T>(
     { signal, timeout = this.options.lockTimeout }: { signal?: AbortSignal; timeout?: number },
     work: (writer: IndexWriter<Settings>) => Promise<T>,

@@ -58,7 +58,9 @@ export function findHeader(file: TextFile, accepts: (columns: string[]) => boole
   return undefined;
 }
 
-/** Whether a line follows, with no gap, one that is as full. Then it is a row that happens to hold "ID", not a header. */
+/**
+ * Whether a line follows, with no gap, one that is as full. Then it is a row that happens to hold "ID", not a header.
+ */
 export function followsRow(file: TextFile, { columns, delimiter, line }: Header): boolean {
   const above = cellsOf(file.head.split(NEWLINE, line).at(-2) ?? '', delimiter);
   return above.filter(Boolean).length >= columns.filter(Boolean).length;
@@ -88,7 +90,8 @@ const occurrences = (text: string, part: string) => (text.includes(part) ? text.
 
 /**
  * Whether a cell that only happens to start with a quote has run on to a later quote. Either that one is in the middle
- * of a cell or, since many tab-separated files have no quoting, there is just a row's worth of tabs to each line between.
+ * of a cell or, since many tab-separated files have no quoting, there is just a row's worth of tabs to each line
+ * between.
  */
 function swallowsRows({ record, raw }: Row, { columns, delimiter }: Header): boolean {
   return record.some((cell) => {

@@ -13,7 +13,10 @@ export interface EvaluateOptions {
   metrics?: string[];
   /** The least grade that is relevant, for all but nDCG and NCG. TREC DL passages use 2. Default: 1. */
   level?: number;
-  /** Average over only the judged queries that the run has, as trec_eval does without `-c`. By default the others score 0. */
+  /**
+   * Average over only the judged queries that the run has, as trec_eval does without `-c`. By default the others score
+   * 0.
+   */
   skipMissing?: boolean;
   /** Drop a result whose id is the query's own, as BEIR does. Default: false, since such results are often valid. */
   ignoreIdenticalIds?: boolean;

@@ -11,7 +11,9 @@ export interface Batch {
 /** Runs an encoder graph on a batch, and gives a pooled vector per row. */
 export type Runner = (batch: Batch) => Promise<Float32Array>;
 
-/** ONNX Runtime reports usage unless this is set before it loads, on the main thread: a worker's environment is a copy. */
+/**
+ * ONNX Runtime reports usage unless this is set before it loads, on the main thread: a worker's environment is a copy.
+ */
 export function disableTelemetry(): void {
   process.env.ORT_DISABLE_TELEMETRY ??= '1';
 }

@@ -1,6 +1,8 @@
 import type { Scored, TieBreak } from '../../index/ranking.js';
 
-/** All that ranking needs from wherever the documents are, for one query. `Doc` is the back end's handle on a document. */
+/**
+ * All that ranking needs from wherever the documents are, for one query. `Doc` is the back end's handle on a document.
+ */
 export interface Backend<Doc> {
   /** The n best keyword matches, in order. */
   keywordTop(n: number): Promise<Scored<Doc>[]>;

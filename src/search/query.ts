@@ -18,7 +18,9 @@ export interface WordClause extends Clause {
   prefix: boolean;
 }
 
-/** A quote opens only at the start of a word and closes only at the end of one, so inch marks and stray quotes are text. */
+/**
+ * A quote opens only at the start of a word and closes only at the end of one, so inch marks and stray quotes are text.
+ */
 const PHRASE =
   /(?<![^\s(,;:\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])["“„](?=\S)[^"“”„]+(?<=\S)["”“](?![\p{sc=Latin}\p{N}])/gu;
 
@@ -34,7 +36,10 @@ export function parseQuery(text: string, analyzer: Analyzer, options: { phrases:
   return { text, tokens, phrases, unfinished: options.prefix && last?.end === text.length ? last : undefined };
 }
 
-/** A clause for each distinct term. Stop words count only in a query that has nothing else, such as "to be or not to be". */
+/**
+ * A clause for each distinct term. Stop words count only in a query that has nothing else, such as "to be or not to
+ * be".
+ */
 export function wordClauses({ tokens, phrases, unfinished }: Query, keyword: KeywordIndex): WordClause[] {
   const content = tokens.filter((token) => !token.word.stop || token === unfinished);
   // A phrase's documents must all be keyword matches, even if it is made of stop words.

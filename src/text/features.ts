@@ -63,7 +63,10 @@ export class Featurizer {
     return Math.min(tokens, this.positions) - opening.length - this.tokenizer.closing.length;
   }
 
-  /** Weights are divided by their mean, so that 1 is neutral. Special tokens have 1, as has all of a text without weights. */
+  /**
+   * Weights are divided by their mean, so that 1 is neutral. Special tokens have 1, as has all of a text without
+   * weights.
+   */
   private assemble(passages: Span[][], opening: number[], wordWeights: WordWeights): Features[] {
     const sources = new Set(passages.flat().map(({ source }) => source));
     const shared = new Map([...sources].map((source) => [source, pieceWeights(source, wordWeights)]));

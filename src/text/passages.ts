@@ -52,7 +52,8 @@ function priority({ source: { field } }: Span): number {
 
 /**
  * Lays a document's fields, in order of field number, out in passages of at most `room` pieces. The first gives each of
- * the paper's fields its budget; every later one repeats the title. Each piece lands in a passage, up to `limit` passages.
+ * the paper's fields its budget; every later one repeats the title. Each piece lands in a passage, up to `limit`
+ * passages.
  */
 export function layOut(fields: PiecedField[], room: number, limit: number): Span[][] {
   const rests = fields.map((source) => ({ source, from: 0, to: source.pieces.ids.length }));

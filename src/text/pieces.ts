@@ -24,7 +24,10 @@ function skeleton(text: string): string {
     .replaceAll('ς', 'σ');
 }
 
-/** The library gives no offsets, so each piece is looked for in the chunk. An unknown piece takes the gap that it leaves. */
+/**
+ * The library gives no offsets, so each piece is looked for in the chunk. An unknown piece takes the gap that it
+ * leaves.
+ */
 function align(chunk: string, tokens: string[]): Omit<Pieces, 'ids'> {
   let letters = '';
   const origins: number[] = [];

@@ -2,7 +2,10 @@ import { expect } from 'vitest';
 import { folderOf, open, scriptArgs, start } from './helpers.js';
 import { tinyModelFiles } from './tiny-model.js';
 
-/** Writes until the disk refuses, under the shell command `limit`. Then, after `lift`, nothing that resolved may be lost. */
+/**
+ * Writes until the disk refuses, under the shell command `limit`. Then, after `lift`, nothing that resolved may be
+ * lost.
+ */
 export async function survivesFullDisk(folder: string, limit: string, lift = () => {}) {
   await (await open({ model: folderOf(tinyModelFiles()) }, folder)).close();
   const writer = scriptArgs(`
