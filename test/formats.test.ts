@@ -57,8 +57,8 @@ describe('documents', () => {
     ]);
   });
 
-  it('read a quoted cell after a space', async () => {
-    expect(await read('a.csv', 'id, title\n1, "mug, red"\n')).toEqual([{ id: '1', title: 'mug, red' }]);
+  it('read a quoted cell between spaces', async () => {
+    expect(await read('a.csv', 'id, title\n1, "mug, red" \n')).toEqual([{ id: '1', title: 'mug, red' }]);
   });
 
   it('read prices with a word among them', async () => {

@@ -102,6 +102,12 @@ function swallowsRows({ record, raw }: Row, { columns, delimiter }: Header): boo
   });
 }
 
+/** The parser leaves a cell's quotes on if a space follows the closing one. */
+function cleaned(cell: string): string {
+  const text = cell.trim();
+  return (cell.endsWith(' ') && /^".*"$/s.test(text) ? text.slice(1, -1) : text).replaceAll('\r\n', '\n');
+}
+
 function isTotal([first, ...rest]: string[]): boolean {
   return /^(sub|grand )?(totals?|sum):?$/i.test(first) && !rest.some((cell) => /\p{L}/u.test(cell));
 }
@@ -129,7 +135,7 @@ export async function* tableRows(file: TextFile, header: Header, onBadRow: OnBad
       () => {},
     );
     for await (const row of rows) {
-      const cells = row.record.map((cell) => cell.trim().replaceAll('\r\n', '\n'));
+      const cells = row.record.map(cleaned);
       if (cells.every((cell) => cell === '') || columns.every((column, i) => cells[i] === column)) continue;
       const place = lineOf(file, row.line);
       if (swallowsRows(row, header)) {
