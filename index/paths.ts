@@ -22,18 +22,26 @@ export function valuesAt(value: unknown, path: string | undefined, found: Leaf[]
   return found;
 }
 
-/** Collects every path in a JSON value that ends in a leaf, a null or an empty list. False if it nests too deeply. */
-export function collectPaths(value: unknown, paths: Set<string>, depthLeft: number, prefix?: string): boolean {
+/**
+ * Visits every path in a JSON value that ends in a leaf, or in a null or an empty list, which have none.
+ * False if it nests too deeply.
+ */
+export function visitPaths(
+  value: unknown,
+  visit: (path: string, leaf?: Leaf) => void,
+  depthLeft: number,
+  prefix?: string,
+): boolean {
   if (typeof value !== 'object' || value === null || (Array.isArray(value) && value.length === 0)) {
-    if (prefix !== undefined) paths.add(prefix);
+    if (prefix !== undefined) visit(prefix, typeof value === 'object' ? undefined : (value as Leaf));
     return true;
   }
   if (depthLeft === 0) return false;
-  if (Array.isArray(value)) return value.every((item) => collectPaths(item, paths, depthLeft - 1, prefix));
+  if (Array.isArray(value)) return value.every((item) => visitPaths(item, visit, depthLeft - 1, prefix));
   return Object.entries(value).every(([key, child]) =>
-    collectPaths(
+    visitPaths(
       child,
-      paths,
+      visit,
       depthLeft - 1,
       prefix === undefined ? key.toLowerCase() : `${prefix}.${key.toLowerCase()}`,
     ),

@@ -1,5 +1,5 @@
 import { fold } from '../../index/fold.js';
-import { collectPaths, valuesAt } from '../../index/paths.js';
+import { type Leaf, valuesAt, visitPaths } from '../../index/paths.js';
 import { exceeded, LIMITS } from '../limits.js';
 import {
   DEFAULT_IDS,
@@ -114,15 +114,13 @@ export class Schema {
   /** The id, any field named like a SKU at any depth, and any searched value that looks like a product code. */
   identifiers(id: string, document: Document): string[] {
     const values = [id];
-    const paths = new Set<string>();
-    collectPaths(document, paths, LIMITS.documentDepth);
-    for (const path of paths) {
-      const named = isIdentifierField(path);
-      const searched = this.settings.fields?.some(([name]) => name === path) ?? !path.includes('.');
-      for (const leaf of named || searched ? valuesAt(document, path) : []) {
-        if (named || (typeof leaf === 'string' && CODE.test(leaf))) values.push(String(leaf));
-      }
-    }
+    const searched = (path: string) => this.settings.fields?.some(([name]) => name === path) ?? !path.includes('.');
+    const collect = (path: string, leaf?: Leaf) => {
+      if (leaf === undefined) return;
+      if (isIdentifierField(path) || (typeof leaf === 'string' && CODE.test(leaf) && searched(path)))
+        values.push(String(leaf));
+    };
+    visitPaths(document, collect, LIMITS.documentDepth);
     return [...new Set(values.filter((value) => value.length <= LIMITS.idLength).map(identifierKey))];
   }
 }

@@ -1,7 +1,7 @@
 import { hashOf } from '../../index/documents.js';
 import { BisonError, quote, reason } from '../../index/errors.js';
 import { overdue, pause } from '../../index/pace.js';
-import { collectPaths } from '../../index/paths.js';
+import { visitPaths } from '../../index/paths.js';
 import type { Staging } from '../../index/staging.js';
 import { DocumentSource, type OnBadRow, stopAtBadRow } from '../formats/source.js';
 import { exceeded, LIMITS } from '../limits.js';
@@ -76,7 +76,7 @@ function admit(input: unknown, place: string, schema: Schema, staging: Staging, 
     throw exceeded(place, "the id's length", LIMITS.idLength, 'Choose another field with --id');
 
   const paths = new Set<string>();
-  if (!collectPaths(document, paths, LIMITS.documentDepth))
+  if (!visitPaths(document, (path) => paths.add(path), LIMITS.documentDepth))
     throw exceeded(place, "the document's nesting", LIMITS.documentDepth, 'Flatten it');
   if (paths.size > LIMITS.fieldsPerDocument) {
     throw exceeded(place, "the document's number of fields", LIMITS.fieldsPerDocument, 'Put repeated values in lists');
