@@ -1,13 +1,12 @@
 import { crc32 } from 'node:zlib';
 import { storedDocuments } from './documents.js';
-import type { Manifest } from './manifest.js';
 import { overdue, pause } from './pace.js';
 import { PositionsCursor } from './postings/codec.js';
+import { type LengthTotals, lengthsOf, tally } from './postings/lengths.js';
 import { allLists } from './postings/segments.js';
-import { lengthOf } from './postings/tokens.js';
 import { extendChecksum, snapshotFrequencies } from './snapshot.js';
 import { damaged } from './store.js';
-import { type Entry, lengthsOf } from './transaction.js';
+import type { Entry } from './transaction.js';
 import type { IndexView } from './view.js';
 
 /** Derives from a stored document what the index should hold for it. */
@@ -28,20 +27,23 @@ export async function checkCommit(view: IndexView<unknown>, derive: Derive, sign
   expect(verdict === 'ok', String(verdict));
 
   const table = manifest.dimension > 0 ? view.vectorTable() : undefined;
-  const lengths: Manifest<unknown>['lengths'] = manifest.lengths.map(() => ({ total: 0, documents: 0 }));
+  const lengths: LengthTotals = manifest.lengths.map(() => ({ total: 0, documents: 0 }));
   const totals = { documents: 0, passages: 0, occurrences: 0 };
   const checkedWords = new WeakSet();
   for (const { key: doc, id, body } of storedDocuments(store)) {
     expect(live.mask[doc] === 1, 'a stored document is marked as deleted');
     const { fields, identifiers } = derive(id, body);
     const noted = store.sql('SELECT lengths, passages FROM documents WHERE doc = ?').raw().get(doc);
+    const own = lengthsOf(fields);
     const passages = table?.labelsOf(doc).length ?? 0;
-    expect(String(noted) === `${JSON.stringify(lengthsOf(fields))},${passages}`, "a document's lengths are wrong");
-    for (const { field, tokens } of fields) {
-      const length = lengthOf(tokens);
-      expect(field < lengths.length, 'a field is not indexed');
-      lengths[field].total += length;
-      lengths[field].documents += Math.sign(length);
+    expect(String(noted) === `${JSON.stringify(own)},${passages}`, "a document's lengths are wrong");
+    expect(
+      own.every(([field]) => field < lengths.length),
+      'a field is not indexed',
+    );
+    tally(lengths, own);
+    for (const [i, { tokens }] of fields.entries()) {
+      const [field, length] = own[i];
       for (const { word, position } of tokens) {
         totals.occurrences = (totals.occurrences + mix(crc32(word.term), doc, field, length, position)) | 0;
         if (checkedWords.has(word)) continue;

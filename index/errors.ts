@@ -42,3 +42,14 @@ export function quote(value: unknown): string {
 export function reason(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export function exceeded(place: string, what: string, limit: number, remedy: string): BisonError {
+  return new BisonError(
+    'LIMIT_EXCEEDED',
+    `${place}: ${what} is over the limit of ${limit.toLocaleString('en')}. ${remedy}.`,
+  );
+}
+
+export function noSuchDocument(folder: string, id: string): BisonError {
+  return new BisonError('DOCUMENT_NOT_FOUND', `${folder}: there is no document ${quote(id)}. Check the id.`);
+}

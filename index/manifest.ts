@@ -1,3 +1,5 @@
+import type { LengthTotals } from './postings/lengths.js';
+
 export interface Segment {
   id: number;
   bytes: number;
@@ -23,8 +25,8 @@ export interface Manifest<Settings> {
   nextLabel: number;
   /** The width of the vectors, or 0 if there are none. */
   dimension: number;
-  /** By field number: the words that live documents have in it, and how many of them have any. */
-  lengths: { total: number; documents: number }[];
+  /** Of the live documents. */
+  lengths: LengthTotals;
   /** Oldest first. */
   segments: Segment[];
   graph?: GraphCheckpoint;

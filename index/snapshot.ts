@@ -1,7 +1,8 @@
 import { crc32 } from 'node:zlib';
 import { type Connection, scratchDatabase } from './connection.js';
 import { overdue, pause } from './pace.js';
-import { type FieldTokens, lengthOf } from './postings/tokens.js';
+import { type LengthTotals, lengthsOf, tally } from './postings/lengths.js';
+import type { FieldTokens } from './postings/tokens.js';
 
 /** Counts are kept in memory for this many terms at a time. */
 const BUFFERED_TERMS = 500_000;
@@ -36,16 +37,13 @@ export class SnapshotBuilder {
   readonly connection = scratchDatabase(
     'CREATE TABLE snapshot (term TEXT PRIMARY KEY, documents INTEGER) WITHOUT ROWID',
   );
-  private readonly lengths: { total: number; documents: number }[] = [];
+  private readonly lengths: LengthTotals = [];
   private readonly counts = new Map<string, { documents: number; last: number }>();
 
   async add(fields: FieldTokens[]): Promise<void> {
     const doc = this.documents++;
-    for (const { field, tokens } of fields) {
-      const length = lengthOf(tokens);
-      this.lengths[field] ??= { total: 0, documents: 0 };
-      this.lengths[field].total += length;
-      if (length > 0) this.lengths[field].documents++;
+    tally(this.lengths, lengthsOf(fields));
+    for (const { tokens } of fields) {
       for (const { word } of tokens) {
         const count = this.counts.get(word.term);
         if (!count) this.counts.set(word.term, { documents: 1, last: doc });

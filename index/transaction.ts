@@ -1,8 +1,9 @@
 import type { DocumentRow } from './documents.js';
 import { emptyManifest, type Manifest } from './manifest.js';
 import { overdue, pause } from './pace.js';
+import { type FieldLengths, lengthsOf, tally } from './postings/lengths.js';
 import { appendSegment } from './postings/segments.js';
-import { type FieldTokens, lengthOf } from './postings/tokens.js';
+import type { FieldTokens } from './postings/tokens.js';
 import { extendChecksum, type Frequency } from './snapshot.js';
 import type { Store } from './store.js';
 import { strideOf, writeBlock } from './vectors/blocks.js';
@@ -15,13 +16,6 @@ export interface Entry extends DocumentRow {
   identifiers: string[];
   /** Its packed passage vectors, in an index that has vectors. */
   vectors?: Uint8Array;
-}
-
-type FieldLengths = [field: number, length: number][];
-
-/** What a document's row notes, so that deleting it need not analyse it again. */
-export function lengthsOf(fields: FieldTokens[]): FieldLengths {
-  return fields.map(({ field, tokens }) => [field, lengthOf(tokens)]);
 }
 
 /** The changes that make up one commit. */
@@ -120,10 +114,6 @@ export class Transaction<Settings> {
     const { manifest } = this;
     manifest.documents += sign;
     manifest.passages += sign * passages;
-    for (const [field, length] of lengths) {
-      while (manifest.lengths.length <= field) manifest.lengths.push({ total: 0, documents: 0 });
-      manifest.lengths[field].total += sign * length;
-      if (length > 0) manifest.lengths[field].documents += sign;
-    }
+    tally(manifest.lengths, lengths, sign);
   }
 }

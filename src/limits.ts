@@ -1,5 +1,3 @@
-import { BisonError } from '../index/errors.js';
-
 /** What the product refuses to go beyond. */
 export const LIMITS = {
   /** One document as JSON, or one line or row of a file, in characters. */
@@ -15,10 +13,3 @@ export const LIMITS = {
   /** `offset + k`. */
   results: 100_000,
 } as const;
-
-export function exceeded(place: string, what: string, limit: number, remedy: string): BisonError {
-  return new BisonError(
-    'LIMIT_EXCEEDED',
-    `${place}: ${what} is over the limit of ${limit.toLocaleString('en')}. ${remedy}.`,
-  );
-}

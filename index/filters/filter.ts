@@ -1,4 +1,4 @@
-import { BisonError, quote } from '../errors.js';
+import { BisonError, exceeded, quote } from '../errors.js';
 import type { Leaf } from '../paths.js';
 import { extent, type Scale } from './values.js';
 
@@ -84,8 +84,8 @@ export function parseFilter(filter: unknown): Condition {
   const spent = { conditions: 0, values: 0 };
   const within = (what: keyof typeof FILTER_LIMITS, count: number) => {
     if (count <= FILTER_LIMITS[what]) return;
-    const limit = `${what === 'depth' ? 'its nesting' : `its number of ${what}`} is over the limit of ${FILTER_LIMITS[what].toLocaleString('en')}`;
-    throw new BisonError('LIMIT_EXCEEDED', `filter: ${limit}. Simplify it; "in" takes many values at once.`);
+    const measured = what === 'depth' ? 'its nesting' : `its number of ${what}`;
+    throw exceeded('filter', measured, FILTER_LIMITS[what], 'Simplify it; "in" takes many values at once');
   };
 
   function anyOf(path: string, values: unknown[]): Condition {

@@ -37,6 +37,9 @@ export class KeywordIndex {
     return this.cached(term, () => computeImpacts(this.postings(term, 'frequencies'), this.fields, this.live));
   }
 
+  /** How many live documents hold a term. */
+  readonly documentFrequency = (term: string): number => this.impacts(term).docs.length;
+
   /** The terms of the words that start with `prefix`, shortest words first. */
   completions(prefix: string): string[] {
     const terms = this.store

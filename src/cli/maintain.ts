@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { quote } from '../../index/errors.js';
-import { BisonError, type IndexOptions, type Info } from '../index.js';
+import { noSuchDocument } from '../../index/errors.js';
+import type { IndexOptions, Info } from '../index.js';
 import { indexOption, jsonOption, using, withSettings } from './shared.js';
 import { aligned, asTask, count, printJson, printLines } from './terminal.js';
 
@@ -28,8 +28,7 @@ export function defineMaintenance(program: Command): void {
     .argument('<id>')
     .action(async (id: string, { index }: Flags) => {
       const document = await using(index, {}, (collection) => collection.get(id));
-      if (!document)
-        throw new BisonError('DOCUMENT_NOT_FOUND', `${index}: there is no document ${quote(id)}. Check the id.`);
+      if (!document) throw noSuchDocument(index, id);
       await printJson(document);
     });
 

@@ -1,6 +1,7 @@
+import { exceeded } from '../../index/errors.js';
 import { fold } from '../../index/fold.js';
 import { type Leaf, valuesAt, visitPaths } from '../../index/paths.js';
-import { exceeded, LIMITS } from '../limits.js';
+import { LIMITS } from '../limits.js';
 import {
   DEFAULT_IDS,
   type FieldText,

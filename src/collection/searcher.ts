@@ -1,11 +1,11 @@
 import { storedById, storedByNumber } from '../../index/documents.js';
-import { BisonError, quote } from '../../index/errors.js';
+import { BisonError, exceeded, noSuchDocument, quote } from '../../index/errors.js';
 import { parseFilter } from '../../index/filters/filter.js';
 import type { KeywordIndex } from '../../index/postings/keyword-index.js';
 import { narrow, type Scope, scopeOf } from '../../index/ranking.js';
 import { combine } from '../../index/vectors/arithmetic.js';
 import type { IndexView } from '../../index/view.js';
-import { exceeded, LIMITS } from '../limits.js';
+import { LIMITS } from '../limits.js';
 import type { Tower } from '../runtime/tower.js';
 import { embeddedBackend } from '../search/embedded.js';
 import { explainHit, explainQuery } from '../search/explain.js';
@@ -58,8 +58,10 @@ export class Searcher {
     const query = this.parse(text);
     const result = await this.present(await this.targetOf(query));
     if (!this.request.explain) return result;
-    const documents = (term: string) => this.keyword.impacts(term).docs.length;
-    return { ...result, words: explainQuery(query, queryWeights(query.tokens, this.statistics()), documents) };
+    return {
+      ...result,
+      words: explainQuery(query, queryWeights(query.tokens, this.statistics()), this.keyword.documentFrequency),
+    };
   }
 
   /** The ids and scores alone, as a run needs them. */
@@ -72,17 +74,13 @@ export class Searcher {
   async similar(id: string): Promise<SearchResult> {
     const { view } = this;
     const row = storedById(view.store, id);
-    if (!row)
-      throw new BisonError(
-        'DOCUMENT_NOT_FOUND',
-        `${view.store.folder}: there is no document ${quote(id)}. Check the id.`,
-      );
+    if (!row) throw noSuchDocument(view.store.folder, id);
     const fields = new Schema(this.settings).analyze(JSON.parse(row.body));
     const words = new Map(fields.flatMap(({ tokens }) => tokens.map((token) => [token.word.term, token])));
     const tokens: Occurrence[] = [];
     for (const [term] of [...documentWeights(fields, this.statistics())].sort(([, a], [, b]) => b - a)) {
       // A word that no other document has cannot find one.
-      if (this.keyword.impacts(term).docs.length > 1 && tokens.push(words.get(term) as Occurrence) === SIMILAR_WORDS)
+      if (this.keyword.documentFrequency(term) > 1 && tokens.push(words.get(term) as Occurrence) === SIMILAR_WORDS)
         break;
     }
     const table = this.mode === 'keyword' ? undefined : view.vectorTable();
@@ -105,8 +103,8 @@ export class Searcher {
   private statistics(): Statistics {
     const { encoding } = this.settings;
     if (encoding) return statisticsOf(encoding, this.view.store);
-    const documentFrequency = (term: string) => this.keyword.impacts(term).docs.length;
-    return { documents: this.view.live.size, fields: this.keyword.fields, documentFrequency };
+    const { fields, documentFrequency } = this.keyword;
+    return { documents: this.view.live.size, fields, documentFrequency };
   }
 
   private tower(): Promise<Tower> {

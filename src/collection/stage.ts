@@ -1,10 +1,10 @@
 import { hashOf } from '../../index/documents.js';
-import { BisonError, quote, reason } from '../../index/errors.js';
+import { BisonError, exceeded, quote, reason } from '../../index/errors.js';
 import { overdue, pause } from '../../index/pace.js';
 import { visitPaths } from '../../index/paths.js';
 import type { Staging } from '../../index/staging.js';
 import { DocumentSource, type OnBadRow, stopAtBadRow } from '../formats/source.js';
-import { exceeded, LIMITS } from '../limits.js';
+import { LIMITS } from '../limits.js';
 import type { Document, Schema } from './schema.js';
 
 /** The fields that an input turned out to have. */

@@ -1,6 +1,6 @@
 import { JSONParser } from '@streamparser/json';
-import { BisonError, reason } from '../../index/errors.js';
-import { exceeded, LIMITS } from '../limits.js';
+import { BisonError, exceeded, reason } from '../../index/errors.js';
+import { LIMITS } from '../limits.js';
 import type { OnBadRow, Placed } from './source.js';
 import { badFile, lineBatches, lineOf, type TextFile } from './text.js';
 

@@ -1,8 +1,8 @@
 import { pipeline, Readable } from 'node:stream';
 import { CsvError, type Options, parse } from 'csv-parse';
 import { parse as parseText } from 'csv-parse/sync';
-import { quote } from '../../index/errors.js';
-import { exceeded, LIMITS } from '../limits.js';
+import { exceeded, quote } from '../../index/errors.js';
+import { LIMITS } from '../limits.js';
 import type { OnBadRow, Placed } from './source.js';
 import { badFile, lineOf, type TextFile } from './text.js';
 

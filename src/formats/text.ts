@@ -1,8 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { BisonError, reason } from '../../index/errors.js';
-import { exceeded, LIMITS } from '../limits.js';
+import { BisonError, exceeded, reason } from '../../index/errors.js';
+import { LIMITS } from '../limits.js';
 
 /** Enough to hold a header and the rows above it. */
 const HEAD_LENGTH = 1 << 16;

@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { exceeded } from '../../index/errors.js';
 import type { FacetCount } from '../../index/filters/column.js';
 import type { Filter } from '../../index/filters/filter.js';
-import { exceeded, LIMITS } from '../limits.js';
+import { LIMITS } from '../limits.js';
 import { parseOptions } from '../options.js';
 import type { Explanation, QueryWord } from './explain.js';
 import { MODES, type Mode } from './fusion.js';

@@ -1,7 +1,8 @@
+import { exceeded } from '../../index/errors.js';
 import type { KeywordIndex } from '../../index/postings/keyword-index.js';
 import type { Clause } from '../../index/postings/max-score.js';
 import type { Word } from '../../index/postings/tokens.js';
-import { exceeded, LIMITS } from '../limits.js';
+import { LIMITS } from '../limits.js';
 import type { Analyzer, Occurrence } from '../text/words.js';
 
 export interface Query {
