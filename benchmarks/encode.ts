@@ -21,7 +21,10 @@ export async function timeEncoding(documents: Document[], passages: number | 'al
   const snapshot = await takeSnapshot(rows, schema, tower.checkpoint);
   const statistics = statisticsOf(schema.settings.encoding as Encoding, snapshot.connection);
   const time = await timed(async () => {
-    for await (const _ of makeEntries(rows, schema, { encoder: async () => ({ tower, statistics }) }));
+    for await (const _ of makeEntries(rows, schema, {
+      clicksOf: () => undefined,
+      encoder: async () => ({ tower, statistics }),
+    }));
   });
   snapshot.close();
   await towers.close();

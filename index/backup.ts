@@ -1,28 +1,29 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { copyFile, mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { copyFile, cp, mkdir, rename, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { BisonError } from './errors.js';
-import { syncFolder } from './files.js';
+import { storageError } from './errors.js';
+import { refuseUnlessEmpty, syncFolder } from './files.js';
 import { IndexReader } from './reader.js';
-import { STORE_FILE, storageError } from './store.js';
+import { STORE_FILE } from './store.js';
 import type { IndexView } from './view.js';
 
 const PAGES_PER_STEP = 1024;
 
 /**
  * Copies one commit of a live index into a new or empty folder, where the store appears whole or not at all.
- * The commit is verified first, or a rotation of backups would replace good ones with damaged ones.
+ * The commit is verified first, or a rotation of backups would replace good ones with damaged ones. `verify` names any
+ * other files that the commit needs.
  */
 export async function backUp<Settings>(
   folder: string,
   out: string,
-  verify: (view: IndexView<Settings>) => Promise<void>,
+  verify: (view: IndexView<Settings>) => Promise<string[]>,
   signal?: AbortSignal,
 ): Promise<void> {
   const scratch = join(resolve(out), `partial-${randomUUID()}`);
-  const copy = async ({ store, manifest: { graph } }: IndexView<Settings>) => {
+  const copy = async ({ store, manifest: { graph } }: IndexView<Settings>, others: string[]) => {
     await mkdir(out, { recursive: true });
+    for (const path of others) await cp(join(folder, path), join(out, path), { recursive: true });
     const progress = () => {
       signal?.throwIfAborted();
       return PAGES_PER_STEP;
@@ -35,15 +36,12 @@ export async function backUp<Settings>(
     if (graph) await copyFile(join(folder, graph.file), join(out, graph.file)).catch(() => {});
     syncFolder(out);
   };
-  if (existsSync(out) && (await readdir(out).catch(() => [out])).length > 0) {
-    throw new BisonError('BAD_OPTION', `${out}: it exists and is not empty. Back up into a new folder.`);
-  }
+  await refuseUnlessEmpty(out);
   // The open read keeps the copy on one commit, where other writers would otherwise make it start again.
   const reader = new IndexReader<Settings>(folder);
   await reader
     .read(async (view) => {
-      await verify(view);
-      await copy(view).catch((error) => {
+      await copy(view, await verify(view)).catch((error) => {
         throw storageError(out, error);
       });
     })

@@ -1,16 +1,17 @@
 import { crc32 } from 'node:zlib';
 import { storedDocuments } from './documents.js';
+import { damaged } from './errors.js';
 import { overdue, pause } from './pace.js';
 import { PositionsCursor } from './postings/codec.js';
 import { type LengthTotals, lengthsOf, tally } from './postings/lengths.js';
 import { allLists } from './postings/segments.js';
+import { lengthOf } from './postings/tokens.js';
 import { extendChecksum, snapshotFrequencies } from './snapshot.js';
-import { damaged } from './store.js';
 import type { Entry } from './transaction.js';
 import type { IndexView } from './view.js';
 
 /** Derives from a stored document what the index should hold for it. */
-export type Derive = (id: string, body: string) => Pick<Entry, 'fields' | 'identifiers'>;
+export type Derive = (id: string, body: string) => Pick<Entry, 'fields' | 'identifiers' | 'clicks'>;
 
 /** A hash of one occurrence of a term. Sums of these are equal if, in whatever order, the occurrences are. */
 function mix(...parts: number[]): number {
@@ -32,7 +33,7 @@ export async function checkCommit(view: IndexView<unknown>, derive: Derive, sign
   const checkedWords = new WeakSet();
   for (const { key: doc, id, body } of storedDocuments(store)) {
     expect(live.mask[doc] === 1, 'a stored document is marked as deleted');
-    const { fields, identifiers } = derive(id, body);
+    const { fields, identifiers, clicks = [] } = derive(id, body);
     const noted = store.sql('SELECT lengths, passages FROM documents WHERE doc = ?').raw().get(doc);
     const own = lengthsOf(fields);
     const passages = table?.labelsOf(doc).length ?? 0;
@@ -54,6 +55,10 @@ export async function checkCommit(view: IndexView<unknown>, derive: Derive, sign
         );
       }
     }
+    const clicked = lengthOf(clicks);
+    for (const { word, position } of clicks) {
+      totals.occurrences = (totals.occurrences + mix(crc32(word.term), doc, 0, clicked, position)) | 0;
+    }
     for (const value of identifiers) {
       expect(
         store.sql('SELECT 1 FROM identifiers WHERE value = ? AND doc = ?').get(value, doc) !== undefined,
@@ -68,7 +73,7 @@ export async function checkCommit(view: IndexView<unknown>, derive: Derive, sign
   expect(totals.passages === manifest.passages, 'the vectors do not match the documents');
   expect(JSON.stringify(lengths) === JSON.stringify(manifest.lengths), 'the field lengths do not match the documents');
 
-  for (const list of allLists(store, manifest.segments)) {
+  for (const list of allLists(store, [...manifest.segments, ...(manifest.clicks?.segments ?? [])])) {
     const term = crc32(list.term);
     for (const cursor = new PositionsCursor(list); cursor.next(); ) {
       const { doc, field, length, count, positions } = cursor;

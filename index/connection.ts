@@ -45,9 +45,9 @@ export class Connection {
   }
 }
 
-/** A private database on disk, which the system removes even if the process is killed. */
-export function scratchDatabase(schema: string): Connection {
-  const connection = new Connection('');
+/** A database on disk. Without a file it is private, and the system removes it even if the process is killed. */
+export function scratchDatabase(schema: string, file = ''): Connection {
+  const connection = new Connection(file);
   connection.db.exec(`PRAGMA journal_mode = OFF; PRAGMA cache_size = -32768; BEGIN; ${schema}`);
   return connection;
 }

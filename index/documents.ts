@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
-import { damaged, type Store } from './store.js';
+import { damaged } from './errors.js';
+import type { Store } from './store.js';
 
 /** A document as it is staged and stored. */
 export interface DocumentRow {

@@ -16,7 +16,8 @@ export type ErrorCode =
   | 'MODEL_UNSUPPORTED'
   | 'SETTINGS_CONFLICT'
   | 'STORAGE_FAILED'
-  | 'SYNC_REFUSED';
+  | 'SYNC_REFUSED'
+  | 'TRAINING_FAILED';
 
 /** A failure that the caller can mend. The message is one line: the place, the cause and the remedy. */
 export class BisonError extends Error {
@@ -52,4 +53,24 @@ export function exceeded(place: string, what: string, limit: number, remedy: str
 
 export function noSuchDocument(folder: string, id: string): BisonError {
   return new BisonError('DOCUMENT_NOT_FOUND', `${folder}: there is no document ${quote(id)}. Check the id.`);
+}
+
+export function damaged(folder: string, cause: string): BisonError {
+  return new BisonError(
+    'INDEX_DAMAGED',
+    `${folder}: the index is damaged (${cause}). Restore a backup, or try "bison-search refresh", which rebuilds it if its documents are sound.`,
+  );
+}
+
+/** Gives a failure of SQLite or of the disk a place and a remedy. Anything else passes through. */
+export function storageError(folder: string, error: unknown): unknown {
+  const code = String((error as { code?: unknown } | undefined)?.code);
+  if (/^SQLITE_(CORRUPT|NOTADB)/.test(code)) return damaged(folder, reason(error));
+  if (!/^(SQLITE_(FULL|IOERR|READONLY|CANTOPEN|BUSY)|E(NOSPC|DQUOT|FBIG|ROFS|ACCES|PERM|NOTDIR|EXIST)$)/.test(code))
+    return error;
+  return new BisonError(
+    'STORAGE_FAILED',
+    `${folder}: ${reason(error)}. Check that it is a writable folder, and that its disk and the temporary folder have room. Finished writes are safe.`,
+    { cause: error },
+  );
 }

@@ -1,5 +1,8 @@
-import { closeSync, createReadStream, fsyncSync, openSync } from 'node:fs';
+import { closeSync, createReadStream, existsSync, fsyncSync, openSync } from 'node:fs';
+import { mkdir, readdir, rename, rmdir } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
 import { crc32 } from 'node:zlib';
+import { BisonError, storageError } from './errors.js';
 
 /** Makes a folder's list of names survive a power cut. */
 export function syncFolder(folder: string): void {
@@ -17,4 +20,30 @@ export async function checksumOf(path: string): Promise<number> {
   let checksum = 0;
   for await (const chunk of createReadStream(path, { highWaterMark: 4 << 20 })) checksum = crc32(chunk, checksum);
   return checksum;
+}
+
+export async function refuseUnlessEmpty(folder: string): Promise<void> {
+  if (existsSync(folder) && (await readdir(folder).catch(() => [folder])).length > 0) {
+    throw new BisonError('BAD_OPTION', `${folder}: it exists and is not empty. Name a new folder.`);
+  }
+}
+
+/**
+ * Fills a new or empty folder, which gets its contents whole or not at all. What a failed attempt had written stays
+ * beside it, for the next to build on.
+ */
+export async function writeFolder<T>(out: string, fill: (folder: string) => Promise<T>): Promise<T> {
+  await refuseUnlessEmpty(out);
+  const partial = `${resolve(out)}.partial`;
+  try {
+    await mkdir(partial, { recursive: true });
+    const result = await fill(partial);
+    if (existsSync(out)) await rmdir(out);
+    await rename(partial, out);
+    syncFolder(dirname(partial));
+    return result;
+  } catch (error) {
+    await rmdir(partial).catch(() => {});
+    throw storageError(out, error);
+  }
 }

@@ -12,7 +12,7 @@ const RETRY_MS = 20;
  */
 export async function withWriteLock<T>(
   folder: string,
-  { timeout, signal }: { timeout: number; signal?: AbortSignal },
+  { timeout, signal, holder = 'writer' }: { timeout: number; signal?: AbortSignal; holder?: string },
   work: () => Promise<T>,
 ): Promise<T> {
   const lock = new Database(join(folder, LOCK_FILE), { timeout: 0 });
@@ -22,7 +22,7 @@ export async function withWriteLock<T>(
       if (Date.now() >= deadline) {
         throw new BisonError(
           'INDEX_LOCKED',
-          `${folder}: another writer is using the index. Try again when it has finished.`,
+          `${folder}: another ${holder} is using the index. Try again when it has finished.`,
         );
       }
     }

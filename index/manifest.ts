@@ -13,6 +13,12 @@ export interface GraphCheckpoint {
   checksum: number;
 }
 
+/** The learned clicks that are in force. Their postings are apart from the documents', so no word of theirs shows. */
+export interface ClickField {
+  averageLength: number;
+  segments: Segment[];
+}
+
 /** What a commit holds. `Settings` is whatever the layer above needs to remember. */
 export interface Manifest<Settings> {
   commit: number;
@@ -29,6 +35,7 @@ export interface Manifest<Settings> {
   lengths: LengthTotals;
   /** Oldest first. */
   segments: Segment[];
+  clicks?: ClickField;
   graph?: GraphCheckpoint;
   /** Of the snapshot table, which outlives an epoch unless it is retaken. */
   snapshotChecksum: number;

@@ -2,12 +2,11 @@ import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { Connection } from './connection.js';
-import { BisonError, reason } from './errors.js';
+import { BisonError, damaged } from './errors.js';
 import { syncFolder } from './files.js';
 import { LOCK_FILE } from './lock.js';
 import { emptyManifest, type Manifest } from './manifest.js';
 
-export const FORMAT = 1;
 export const STORE_FILE = 'index.sqlite';
 /** "BISN", which tells our files from other SQLite databases. */
 const APPLICATION_ID = 0x4249534e;
@@ -26,6 +25,13 @@ const SCHEMA = `
   CREATE TABLE words (word TEXT PRIMARY KEY, term TEXT NOT NULL) WITHOUT ROWID;
   CREATE TABLE vectors (firstDoc INTEGER PRIMARY KEY, documents INTEGER NOT NULL, checksum INTEGER NOT NULL, block BLOB NOT NULL);
   CREATE TABLE snapshot (term TEXT PRIMARY KEY, documents INTEGER NOT NULL) WITHOUT ROWID;`;
+
+/** What turns each format into the next. An index is read as it is, and brought up to date by its next commit. */
+const MIGRATIONS = [
+  `CREATE TABLE clicks (
+    id TEXT, generation INTEGER, checksum INTEGER NOT NULL, json TEXT NOT NULL, PRIMARY KEY (id, generation))`,
+];
+export const FORMAT = 1 + MIGRATIONS.length;
 
 /** A connection to the one SQLite file that is an index's only truth. */
 export class Store extends Connection {
@@ -64,7 +70,8 @@ export class Store extends Connection {
     try {
       connection.db.exec(`
         PRAGMA journal_mode = OFF; PRAGMA auto_vacuum = FULL;
-        BEGIN; PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${FORMAT}; ${SCHEMA}`);
+        BEGIN; PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = 1; ${SCHEMA}`);
+      migrate(connection);
       writeManifest(connection, emptyManifest(settings));
       connection.db.exec('COMMIT; PRAGMA journal_mode = WAL');
     } finally {
@@ -107,7 +114,7 @@ export class Store extends Connection {
   }
 
   private checkFormat(): void {
-    const format = this.sql('PRAGMA user_version').pluck().get() as number;
+    const format = formatOf(this);
     if (format <= FORMAT) return;
     throw new BisonError(
       'INDEX_TOO_NEW',
@@ -124,27 +131,18 @@ export class Store extends Connection {
   }
 }
 
+export function formatOf(connection: Connection): number {
+  return connection.sql('PRAGMA user_version').pluck().get() as number;
+}
+
+/** Brings a store up to the latest format, within a transaction. */
+export function migrate(connection: Connection): void {
+  for (let format = formatOf(connection); format < FORMAT; format++) {
+    connection.db.exec(`${MIGRATIONS[format - 1]}; PRAGMA user_version = ${format + 1}`);
+  }
+}
+
 export function writeManifest(connection: Connection, manifest: Manifest<unknown>): void {
   const json = JSON.stringify(manifest);
   connection.sql('INSERT OR REPLACE INTO manifest (rowid, json, checksum) VALUES (1, ?, ?)').run(json, crc32(json));
-}
-
-export function damaged(folder: string, cause: string): BisonError {
-  return new BisonError(
-    'INDEX_DAMAGED',
-    `${folder}: the index is damaged (${cause}). Restore a backup, or try "bison-search refresh", which rebuilds it if its documents are sound.`,
-  );
-}
-
-/** Gives a failure of SQLite or of the disk a place and a remedy. Anything else passes through. */
-export function storageError(folder: string, error: unknown): unknown {
-  const code = String((error as { code?: unknown } | undefined)?.code);
-  if (/^SQLITE_(CORRUPT|NOTADB)/.test(code)) return damaged(folder, reason(error));
-  if (!/^(SQLITE_(FULL|IOERR|READONLY|CANTOPEN|BUSY)|E(NOSPC|DQUOT|FBIG|ROFS|ACCES|PERM|NOTDIR|EXIST)$)/.test(code))
-    return error;
-  return new BisonError(
-    'STORAGE_FAILED',
-    `${folder}: ${reason(error)}. Check that it is a writable folder, and that its disk and the temporary folder have room. Finished writes are safe.`,
-    { cause: error },
-  );
 }

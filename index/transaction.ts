@@ -1,9 +1,11 @@
+import { forgetClicks, indexClicks } from './clicks.js';
 import type { DocumentRow } from './documents.js';
 import { emptyManifest, type Manifest } from './manifest.js';
 import { overdue, pause } from './pace.js';
+import { invert } from './postings/invert.js';
 import { type FieldLengths, lengthsOf, tally } from './postings/lengths.js';
 import { appendSegment } from './postings/segments.js';
-import type { FieldTokens } from './postings/tokens.js';
+import type { FieldTokens, Token } from './postings/tokens.js';
 import { extendChecksum, type Frequency } from './snapshot.js';
 import type { Store } from './store.js';
 import { strideOf, writeBlock } from './vectors/blocks.js';
@@ -14,6 +16,8 @@ export interface Entry extends DocumentRow {
   fields: FieldTokens[];
   /** Folded values, such as its id and SKU, that name it. */
   identifiers: string[];
+  /** The words of the queries that it has been clicked for. */
+  clicks?: Token[];
   /** Its packed passage vectors, in an index that has vectors. */
   vectors?: Uint8Array;
 }
@@ -21,7 +25,7 @@ export interface Entry extends DocumentRow {
 /** The changes that make up one commit. */
 export class Transaction<Settings> {
   constructor(
-    private readonly store: Store,
+    readonly store: Store,
     public manifest: Manifest<Settings>,
   ) {}
 
@@ -42,12 +46,22 @@ export class Transaction<Settings> {
       this.count(lengths, passages, 1);
       if (overdue()) await pause();
     }
-    await appendSegment(
-      store,
-      manifest.segments,
+    const batch = await invert(
       entries.map(({ fields }) => fields),
       firstDoc,
     );
+    await appendSegment(store, manifest.segments, batch);
+    for (const { text, term } of batch.words) {
+      store.sql('INSERT OR IGNORE INTO words VALUES (?, ?)').run(text, term);
+      if (overdue()) await pause();
+    }
+    if (manifest.clicks)
+      await indexClicks(
+        store,
+        manifest.clicks,
+        entries.map(({ clicks }) => clicks),
+        firstDoc,
+      );
     if (manifest.dimension > 0) {
       writeBlock(
         store,
@@ -63,6 +77,7 @@ export class Transaction<Settings> {
     let deleted = 0;
     for (const id of ids) {
       if (this.delete(id)) deleted++;
+      forgetClicks(this.store, id);
       if (overdue()) await pause(signal);
     }
     return deleted;
@@ -94,8 +109,9 @@ export class Transaction<Settings> {
     for (const table of ['documents', 'deletions', 'identifiers', 'postings', 'words', 'vectors']) {
       this.store.sql(`DELETE FROM ${table}`).run();
     }
-    const { settings, commit, epoch, snapshotChecksum } = this.manifest;
+    const { settings, commit, epoch, snapshotChecksum, clicks } = this.manifest;
     this.manifest = { ...emptyManifest(settings, commit, epoch + 1), dimension, snapshotChecksum };
+    if (clicks) this.manifest.clicks = { ...clicks, segments: [] };
   }
 
   /** Stores the document frequencies that the vectors are made against. */

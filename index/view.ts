@@ -1,9 +1,11 @@
 import { withRoom } from './arrays.js';
+import { storedClickField } from './clicks.js';
+import { damaged } from './errors.js';
 import { Columns } from './filters/columns.js';
 import type { Manifest } from './manifest.js';
 import { KeywordIndex } from './postings/keyword-index.js';
 import type { Scope, TieBreak } from './ranking.js';
-import { damaged, type Store } from './store.js';
+import type { Store } from './store.js';
 import { readBlocks } from './vectors/blocks.js';
 import { VectorTable } from './vectors/table.js';
 import { VectorIndex } from './vectors/vector-index.js';
@@ -20,7 +22,7 @@ export class IndexView<Settings> {
   private mask = new Uint8Array(0);
   private deletions = 0;
   private readonly ids = new Map<number, string>();
-  private keyword?: { weights: string; index: KeywordIndex };
+  private readonly keyword = new Map<string, KeywordIndex>();
   private table?: VectorTable;
   private nearest?: VectorIndex;
 
@@ -43,7 +45,7 @@ export class IndexView<Settings> {
     this.deletions += deleted.length;
     this.live = { mask: this.mask.subarray(0, manifest.nextDoc), size: manifest.documents };
     this.manifest = manifest;
-    this.keyword = undefined;
+    this.keyword.clear();
   }
 
   idOf(doc: number): string {
@@ -66,15 +68,21 @@ export class IndexView<Settings> {
   /** Ties go by id, which unlike a document's number does not depend on the order of writes. */
   readonly tieBreak: TieBreak = (a, b) => (this.idOf(a) < this.idOf(b) ? -1 : 1);
 
-  /** BM25F with a weight for each field number. */
-  keywordIndex(weights: number[]): KeywordIndex {
-    if (this.keyword?.weights !== weights.join()) {
-      this.keyword = {
-        weights: weights.join(),
-        index: new KeywordIndex(this.store, this.manifest, this.live, weights),
-      };
-    }
-    return this.keyword.index;
+  /** BM25F with a weight for each field number, and one for the learned clicks. */
+  keywordIndex(weights: number[], clicksWeight = 0): KeywordIndex {
+    const { store, manifest, live } = this;
+    const key = [...weights, clicksWeight].join();
+    const index =
+      this.keyword.get(key) ??
+      new KeywordIndex(
+        store,
+        manifest,
+        live,
+        weights,
+        manifest.clicks && storedClickField(store, manifest.clicks, clicksWeight),
+      );
+    this.keyword.set(key, index);
+    return index;
   }
 
   vectorTable(): VectorTable {

@@ -4,7 +4,7 @@ import type { Manifest } from './manifest.js';
 import { pause } from './pace.js';
 import { dueForMerge, mergeSegments } from './postings/segments.js';
 import type { IndexReader } from './reader.js';
-import { Store, writeManifest } from './store.js';
+import { migrate, Store, writeManifest } from './store.js';
 import { Transaction } from './transaction.js';
 import { SCANNED_TAIL, type VectorIndex } from './vectors/vector-index.js';
 
@@ -35,6 +35,7 @@ export class IndexWriter<Settings> {
     const { store } = this;
     store.sql('BEGIN IMMEDIATE').run();
     try {
+      migrate(store);
       const transaction = new Transaction(store, this.manifest);
       const result = await change(transaction);
       transaction.manifest.commit++;
@@ -47,8 +48,14 @@ export class IndexWriter<Settings> {
   }
 
   async mergeSegments(signal?: AbortSignal): Promise<void> {
-    for (let count = dueForMerge(this.manifest.segments); count > 0; count = dueForMerge(this.manifest.segments)) {
-      await this.commit(({ manifest }) => mergeSegments(this.store, manifest.segments, count, signal));
+    const lists = [
+      ({ segments }: Manifest<Settings>) => segments,
+      ({ clicks }: Manifest<Settings>) => clicks?.segments ?? [],
+    ];
+    for (const list of lists) {
+      for (let count = dueForMerge(list(this.manifest)); count > 0; count = dueForMerge(list(this.manifest))) {
+        await this.commit(({ manifest }) => mergeSegments(this.store, list(manifest), count, signal));
+      }
     }
   }
 

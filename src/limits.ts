@@ -12,4 +12,8 @@ export const LIMITS = {
   phrases: 32,
   /** `offset + k`. */
   results: 100_000,
+  /** Pairs of a query and a document that one training reads. Of a longer log, it takes the commonest queries. */
+  trainingPairs: 1_000_000,
+  /** Triples that one training reads, from the start of its input. */
+  triples: 200_000,
 } as const;

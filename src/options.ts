@@ -1,5 +1,11 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { BisonError, quote } from '../index/errors.js';
+
+export const callback = z.custom((value) => typeof value === 'function', 'expected a function').optional();
+export const iterable = z.custom(
+  (value) => typeof value === 'object' && value !== null && (Symbol.iterator in value || Symbol.asyncIterator in value),
+  'expected an array or another iterable',
+);
 
 /** Checks a call's options, and names the first that is unknown or wrong. */
 export function parseOptions<Shape extends z.ZodRawShape, Schema extends z.ZodObject<Shape>>(

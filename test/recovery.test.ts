@@ -192,9 +192,9 @@ describe('damage', () => {
   it('is not risked on a newer format', async () => {
     const folder = copy();
     const running = await open({}, folder);
-    sql(folder, 'PRAGMA user_version = 2');
+    sql(folder, 'PRAGMA user_version = 3');
     await expect(running.delete('d1')).rejects.toMatchObject({ code: 'INDEX_TOO_NEW' });
-    await expect(open({}, folder)).rejects.toThrow(/has format 2.*Upgrade/);
+    await expect(open({}, folder)).rejects.toThrow(/has format 3.*Upgrade/);
   });
 });
 
@@ -206,6 +206,9 @@ it('opens an index of format 1 whole', async () => {
   expect(await collection.get('SB-220')).toBeUndefined();
   expect((await ids(collection, 'flashlight'))[0]).toBe('HL-350');
   expect(await ids(collection, '"taped seams"', { filter: { price: { lt: 200 } } })).toEqual(['TN-201']);
+  expect((await collection.info()).format).toBe(1);
   await collection.add([{ id: 'new', title: 'Kayak Paddle' }]);
+  await collection.delete('HL-350');
+  expect(await collection.info()).toMatchObject({ format: 2, documents: 27 });
   expect((await ids(collection, 'canoe oar', { mode: 'semantic' }))[0]).toBe('new');
 });

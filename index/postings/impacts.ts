@@ -18,22 +18,42 @@ export interface Impacts {
   bound: number;
 }
 
-/** Scores a list of raw postings with the live statistics. */
-export function computeImpacts(frequencies: Uint8Array, fields: FieldStatistics[], live: Scope): Impacts {
+type Frequencies = Pick<Impacts, 'docs' | 'scores'>;
+
+/** A term's adjusted frequency in each live document, from a list of raw postings. */
+export function frequenciesIn(postings: Uint8Array, fields: FieldStatistics[], live: Scope): Frequencies {
   // An entry takes at least three bytes.
-  const capacity = Math.min(live.size, Math.floor(frequencies.length / 3));
+  const capacity = Math.min(live.size, Math.floor(postings.length / 3));
   const docs = new Int32Array(capacity);
   const scores = new Float32Array(capacity);
   const { mask } = live;
   let count = 0;
-  for (const cursor = new PostingsCursor(frequencies); cursor.next(); ) {
+  for (const cursor = new PostingsCursor(postings); cursor.next(); ) {
     const { weight, averageLength } = fields[cursor.field];
     if (mask[cursor.doc] === 0 || weight === 0) continue;
     if (count === 0 || docs[count - 1] !== cursor.doc) docs[count++] = cursor.doc;
     scores[count - 1] += adjustedFrequency(cursor.count, cursor.length, weight, averageLength);
   }
-  for (let i = 0; i < count; i++) scores[i] = saturate(scores[i]);
-  return withBound(docs.subarray(0, count), scores.subarray(0, count), live);
+  return { docs: docs.subarray(0, count), scores: scores.subarray(0, count) };
+}
+
+export function addFrequencies(a: Frequencies, b: Frequencies): Frequencies {
+  const docs = new Int32Array(a.docs.length + b.docs.length);
+  const scores = new Float32Array(docs.length);
+  let count = 0;
+  for (let i = 0, j = 0; i < a.docs.length || j < b.docs.length; count++) {
+    const doc = j === b.docs.length || (i < a.docs.length && a.docs[i] < b.docs[j]) ? a.docs[i] : b.docs[j];
+    docs[count] = doc;
+    if (i < a.docs.length && a.docs[i] === doc) scores[count] += a.scores[i++];
+    if (j < b.docs.length && b.docs[j] === doc) scores[count] += b.scores[j++];
+  }
+  return { docs: docs.subarray(0, count), scores: scores.subarray(0, count) };
+}
+
+/** Saturates frequencies, in place, and weighs them with the live statistics. */
+export function computeImpacts({ docs, scores }: Frequencies, live: Scope): Impacts {
+  for (let i = 0; i < scores.length; i++) scores[i] = saturate(scores[i]);
+  return withBound(docs, scores, live);
 }
 
 /** The saturated frequency in one document, or 0. */

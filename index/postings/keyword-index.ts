@@ -3,7 +3,15 @@ import type { Manifest } from '../manifest.js';
 import type { Scope } from '../ranking.js';
 import type { Store } from '../store.js';
 import type { EncodedList } from './codec.js';
-import { computeImpacts, type FieldStatistics, type Impacts, impactOn, unite } from './impacts.js';
+import {
+  addFrequencies,
+  computeImpacts,
+  type FieldStatistics,
+  frequenciesIn,
+  type Impacts,
+  impactOn,
+  unite,
+} from './impacts.js';
 import { boundOf, type Clause } from './max-score.js';
 import { matchPhrase } from './phrase.js';
 import { readPostings } from './segments.js';
@@ -12,6 +20,11 @@ import type { Token } from './tokens.js';
 const CACHE_BYTES = 64 << 20;
 /** A prefix stands for at most this many words. */
 const COMPLETIONS = 20_000;
+
+/** A field whose postings are kept apart, and that only adds to scores. It has no words to complete and no phrases. */
+export interface HiddenField extends FieldStatistics {
+  postings(term: string): Uint8Array;
+}
 
 /** BM25F over one commit, with one set of field weights. */
 export class KeywordIndex {
@@ -26,6 +39,7 @@ export class KeywordIndex {
     private readonly manifest: Manifest<unknown>,
     private readonly live: Scope,
     weights: number[],
+    private readonly hidden?: HiddenField,
   ) {
     this.fields = manifest.lengths.map(({ total, documents }, field) => ({
       weight: weights[field],
@@ -34,7 +48,12 @@ export class KeywordIndex {
   }
 
   impacts(term: string): Impacts {
-    return this.cached(term, () => computeImpacts(this.postings(term, 'frequencies'), this.fields, this.live));
+    const { fields, live, hidden } = this;
+    return this.cached(term, () => {
+      const own = frequenciesIn(this.postings(term, 'frequencies'), fields, live);
+      const all = hidden?.weight ? addFrequencies(own, frequenciesIn(hidden.postings(term), [hidden], live)) : own;
+      return computeImpacts(all, live);
+    });
   }
 
   /** How many live documents hold a term. */

@@ -3,8 +3,7 @@ import type { Segment } from '../manifest.js';
 import { overdue, pause } from '../pace.js';
 import type { Store } from '../store.js';
 import type { EncodedList } from './codec.js';
-import { invert } from './invert.js';
-import type { FieldTokens } from './tokens.js';
+import type { InvertedBatch } from './invert.js';
 
 /** Segments of one size class merge when there are this many, so each posting is rewritten a few times in all. */
 const MERGE_FACTOR = 8;
@@ -28,24 +27,22 @@ function insert(store: Store, segment: Segment, term: string, frequencies: Uint8
   segment.bytes += term.length + frequencies.length + positions.length;
 }
 
-const following = (segments: Segment[]): Segment => ({ id: (segments.at(-1)?.id ?? 0) + 1, bytes: 0 });
+const following = (segments: Segment[], first = 1): Segment => ({
+  id: (segments.at(-1)?.id ?? first - 1) + 1,
+  bytes: 0,
+});
 const idsOf = (segments: Segment[]) => JSON.stringify(segments.map(({ id }) => id));
 
-/** Writes the postings of new documents as a segment, and adds it to `segments`. */
+/** Writes a batch's postings as a segment, and adds it to `segments`, whose ids start at `first`. */
 export async function appendSegment(
   store: Store,
   segments: Segment[],
-  documents: FieldTokens[][],
-  firstDoc: number,
+  { lists }: InvertedBatch,
+  first?: number,
 ): Promise<void> {
-  const { words, lists } = await invert(documents, firstDoc);
-  const segment = following(segments);
+  const segment = following(segments, first);
   for (const { term, frequencies, positions } of lists) {
     insert(store, segment, term, frequencies, positions);
-    if (overdue()) await pause();
-  }
-  for (const { text, term } of words) {
-    store.sql('INSERT OR IGNORE INTO words VALUES (?, ?)').run(text, term);
     if (overdue()) await pause();
   }
   segments.push(segment);

@@ -3,10 +3,12 @@ import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { BisonError, reason } from '../../index/errors.js';
 import { defineEval } from './eval.js';
+import { defineExport } from './export.js';
 import { defineIndex } from './index.js';
 import { defineMaintenance } from './maintain.js';
 import { defineSearch } from './search.js';
 import { Interrupted, note } from './terminal.js';
+import { defineTraining } from './train.js';
 
 const { version } = createRequire(import.meta.url)('../../../package.json');
 
@@ -22,7 +24,8 @@ const program = new Command('bison-search')
           .replace(/\.?\s*\n/g, ' ')}; see --help.`,
       ),
   });
-for (const define of [defineIndex, defineSearch, defineEval, defineMaintenance]) define(program);
+for (const define of [defineIndex, defineSearch, defineEval, defineTraining, defineExport, defineMaintenance])
+  define(program);
 
 // A reader such as `head` may close the pipe when it has had enough.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

@@ -9,11 +9,23 @@ interface Flags {
   json?: boolean;
 }
 
-function infoLines({ fields, snapshot, bytes, ...plain }: Info): string[] {
+function learnedLine({ generation, clicks, fusion, queryTower, documentTower }: NonNullable<Info['learned']>): string {
+  const parts = [
+    count(generation, 'time'),
+    `clicks^${clicks}`,
+    fusion && `semantic share ${fusion.share}, feedback ${fusion.feedback}`,
+    queryTower && 'query tower',
+    documentTower && 'document tower',
+  ];
+  return parts.filter(Boolean).join(', ');
+}
+
+function infoLines({ fields, snapshot, learned, bytes, ...plain }: Info): string[] {
   const rows = {
     ...plain,
     fields: fields.map(({ name, weight }) => (weight === 1 ? name : `${name}^${weight}`)).join(', '),
     snapshot: snapshot && `${count(snapshot.documents, 'document')}, drift ${Math.round(100 * snapshot.drift)}%`,
+    trained: learned && learnedLine(learned),
     size: `${(bytes / 1e6).toFixed(1)} MB`,
   };
   return aligned(Object.entries(rows).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]])));

@@ -32,7 +32,8 @@ function label({ document }: Hit, fields: string[]): string {
 }
 
 function explained({ keyword, semantic, identifier, deep }: Explanation): string[] {
-  const words = keyword?.words.map(({ word, score }) => `${word} ${fixed(score)}`).join(' + ');
+  const learned = keyword?.learned === undefined ? [] : [{ word: '(learned)', score: keyword.learned }];
+  const words = [...(keyword?.words ?? []), ...learned].map(({ word, score }) => `${word} ${fixed(score)}`).join(' + ');
   return [
     identifier && `identifier  ${fixed(identifier.part)}  the query names this document`,
     keyword && `keyword     ${fixed(keyword.part)}  BM25F ${fixed(keyword.score)}${words ? ` = ${words}` : ''}`,

@@ -3,6 +3,7 @@ import { reason } from '../../index/errors.js';
 import { Collection, type OpenOptions } from '../index.js';
 import { MODES } from '../search/fusion.js';
 import { LANGUAGES } from '../text/languages.js';
+import { DECAYS, OPTIMIZERS } from '../training/optimizer.js';
 
 export function wholeNumber(text: string): number {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number');
@@ -51,6 +52,21 @@ export function withRanking(command: Command, depth: string): Command {
     .option('--filter <json>', 'only documents that pass, as in {"price":{"lt":50}}', json)
     .option('--no-phrases', 'read quotes as plain text')
     .option('--model <name|dir>', "where the index's model is, if it has moved");
+}
+
+/** The options of the training loop. Their defaults depend on what is trained. */
+export function withTraining(command: Command): Command {
+  return command
+    .option('--minutes <n>', 'the time allowed (default: 15)', decimal)
+    .option('--epochs <n>', 'the most passes over the data', decimal)
+    .option('--batch-size <n>', 'queries in a step', wholeNumber)
+    .option('--learning-rate <x>', 'at the end of the warm-up', decimal)
+    .addOption(new Option('--optimizer <name>').choices(OPTIMIZERS))
+    .addOption(new Option('--decay <shape>', 'of the learning rate').choices(DECAYS))
+    .option('--dropout <x>', 'the share of activations that are dropped', decimal)
+    .option('--seed <n>', '(default: 0)', wholeNumber)
+    .addOption(new Option('--backend <name>', 'what runs a step (default: onnx)').choices(['onnx', 'tensorflow']))
+    .option('--threads <n>', '(default: one for each core)', wholeNumber);
 }
 
 /** Opens an existing collection for the length of one call. */

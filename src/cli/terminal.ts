@@ -28,7 +28,8 @@ export function aligned(rows: string[][]): string[] {
   return rows.map((row) => row.map((cell, i) => cell.padEnd(widths[i])).join('  '));
 }
 
-export const count = (n: number, noun: string) => `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`;
+export const count = (n: number, noun: string, plural = `${noun}s`) =>
+  `${n.toLocaleString('en')} ${n === 1 ? noun : plural}`;
 
 let shown: { stage: string; bar: SingleBar } | undefined;
 
@@ -43,18 +44,23 @@ export function note(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
-function showProgress({ stage, done, total }: Progress): void {
+function showProgress({ stage, done, total, loss, secondsLeft = 0 }: Progress): void {
   // A log gets a line now and then in place of a bar, and nothing for stages that have no end in sight.
   const logged = !process.stderr.isTTY;
   if (logged && (total === undefined || (stage !== 'downloading' && !shown && (done === 0 || done === total)))) return;
   const unit = stage === 'downloading' ? 1e6 : 1;
+  const payload = { loss: loss?.toFixed(3), seconds: Math.round(secondsLeft) };
   if (shown?.stage !== stage) {
     endProgress();
-    const amount = stage === 'downloading' ? '{value}/{total} MB of the model' : '{value}/{total} documents';
+    const left = logged ? '' : ', {eta_formatted} left';
+    const amounts: Partial<Record<typeof stage, string>> = {
+      downloading: `{value}/{total} MB of the model${left}`,
+      training: '{value}%, loss {loss}, {seconds} s left',
+    };
     const format =
       total === undefined
-        ? `${stage} {value} documents`
-        : `${stage} {bar} ${amount}${logged ? '' : ', {eta_formatted} left'}`;
+        ? `${stage} {value} records`
+        : `${stage} {bar} ${amounts[stage] ?? `{value}/{total} documents${left}`}`;
     const options = {
       format,
       barsize: 24,
@@ -65,9 +71,9 @@ function showProgress({ stage, done, total }: Progress): void {
       linewrap: true,
     };
     shown = { stage, bar: new SingleBar(options, Presets.shades_classic) };
-    shown.bar.start(Math.round((total ?? 0) / unit), Math.round(done / unit));
+    shown.bar.start(Math.round((total ?? 0) / unit), Math.round(done / unit), payload);
   }
-  shown.bar.update(Math.round(done / unit));
+  shown.bar.update(Math.round(done / unit), payload);
   if (done === total) endProgress();
 }
 

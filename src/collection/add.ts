@@ -7,15 +7,16 @@ import type { VectorTable } from '../../index/vectors/table.js';
 import type { IndexWriter } from '../../index/writer.js';
 import type { OnBadRow } from '../formats/source.js';
 import type { Tower } from '../runtime/tower.js';
-import type { FieldText } from '../text/fields.js';
-import { makeEntries } from './entries.js';
+import { downloadOptions, type TaskOptions } from '../task.js';
+import { clicksIn } from './clicks.js';
+import { type AnalyzedEntry, makeEntries } from './entries.js';
 import { rebuild } from './rebuild.js';
 import { Schema } from './schema.js';
 import type { Encoding, Settings } from './settings.js';
 import { type Survey, stage } from './stage.js';
 import { statisticsOf, takeSnapshot } from './statistics.js';
 import { tidy } from './tidy.js';
-import { downloadOptions, type TaskOptions, type Workspace } from './workspace.js';
+import type { Workspace } from './workspace.js';
 
 export interface AddOptions extends TaskOptions {
   /** Also remove the documents that the input lacks. That is done last, and not at all if a row was skipped. */
@@ -82,10 +83,11 @@ export async function add(
         );
       }
       const schema = new Schema(writer.manifest.settings);
-      schema.register(survey.searched, 'add');
       const tower =
         needsSnapshot(writer.manifest, counts.added) &&
         (await workspace.towers.get(schema.settings, downloadOptions(options)));
+      // A trained model's segments stand for its own fields, so those take their numbers first.
+      schema.register([...new Set([...(tower ? tower.checkpoint.fields : []), ...survey.searched])], 'add');
       onPlan?.(planOf(survey, settings, staging.size));
 
       if (tower) await retakeSnapshot(writer, schema, staging, tower, { signal, threads: workspace.options.threads });
@@ -137,7 +139,14 @@ async function write(
     statistics: statisticsOf(schema.settings.encoding as Encoding, writer.store),
   });
   const known = encoded && counts.updated > 0 ? unchangedVectors(workspace, writer, schema) : undefined;
-  const options = { encoder: encoded ? encoder : undefined, known, threads: workspace.options.threads, signal };
+  const clicksOf = clicksIn(writer.store, schema.settings.learned);
+  const options = {
+    encoder: encoded ? encoder : undefined,
+    known,
+    clicksOf,
+    threads: workspace.options.threads,
+    signal,
+  };
   let done = 0;
   let commits = 0;
   onProgress?.({ stage: 'indexing', done, total });
@@ -176,7 +185,7 @@ async function retakeSnapshot(
     for (const row of storedDocuments(writer.store)) if (!staging.changes(row.id)) yield row;
     yield* staging.changed();
   }
-  const snapshot = await takeSnapshot(afterwards(), schema, tower.checkpoint, signal);
+  const snapshot = await takeSnapshot(afterwards(), schema, schema.settings.encoding ?? tower.checkpoint, signal);
   try {
     const statistics = statisticsOf(schema.settings.encoding as Encoding, snapshot.connection);
     const encoder = async () => ({ tower, statistics });
@@ -190,7 +199,7 @@ async function retakeSnapshot(
 /** A new price or stock level leaves a document's text as it was, and so its vectors too. */
 function unchangedVectors(workspace: Workspace, writer: IndexWriter<Settings>, schema: Schema) {
   let table: VectorTable | undefined;
-  return async ({ id }: DocumentRow, fields: FieldText[]): Promise<Uint8Array | undefined> => {
+  return async ({ id }: DocumentRow, { fields }: AnalyzedEntry): Promise<Uint8Array | undefined> => {
     const old = storedById(writer.store, id);
     const texts = old && schema.texts(JSON.parse(old.body));
     const same =

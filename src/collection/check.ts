@@ -2,8 +2,10 @@ import { checkCommit } from '../../index/check.js';
 import { IndexReader } from '../../index/reader.js';
 import { SCANNED_TAIL } from '../../index/vectors/vector-index.js';
 import type { IndexView } from '../../index/view.js';
+import { clicksIn, clickTokens } from './clicks.js';
 import { Schema } from './schema.js';
-import type { Settings } from './settings.js';
+import { type Settings, trainedTowers } from './settings.js';
+import { openTrained } from './towers.js';
 import type { Workspace } from './workspace.js';
 
 export interface CheckResult {
@@ -14,11 +16,18 @@ export interface CheckResult {
 }
 
 /** Verifies a commit against what its documents give when they are analysed again. */
-export function checkView(view: IndexView<Settings>, signal?: AbortSignal): Promise<void> {
+export async function checkView(view: IndexView<Settings>, signal?: AbortSignal): Promise<void> {
+  for (const tower of trainedTowers(view.manifest.settings)) await openTrained(view.store.folder, tower);
   const schema = new Schema(view.manifest.settings);
+  const clicksOf = clicksIn(view.store, view.manifest.settings.learned);
   const derive = (id: string, body: string) => {
     const document = JSON.parse(body);
-    return { fields: schema.analyze(document), identifiers: schema.identifiers(id, document) };
+    const clicks = clicksOf(id);
+    return {
+      fields: schema.analyze(document),
+      identifiers: schema.identifiers(id, document),
+      clicks: clicks && clickTokens(clicks, schema),
+    };
   };
   return checkCommit(view, derive, signal);
 }

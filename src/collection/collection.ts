@@ -1,31 +1,35 @@
+import { join } from 'node:path';
 import { z } from 'zod';
 import { backUp } from '../../index/backup.js';
 import { storedById } from '../../index/documents.js';
-import { BisonError, quote } from '../../index/errors.js';
+import { BisonError, quote, storageError } from '../../index/errors.js';
 import { unlessAborted } from '../../index/pace.js';
-import { storageError } from '../../index/store.js';
+import type { IndexView } from '../../index/view.js';
 import type { DocumentSource } from '../formats/source.js';
-import { parseOptions } from '../options.js';
+import { callback, parseOptions } from '../options.js';
 import { parseSearchOptions, type SearchOptions, type SearchResult } from '../search/options.js';
+import { type TaskOptions, taskOptions } from '../task.js';
 import { type AddOptions, type AddResult, add } from './add.js';
+import { rollback } from './adopt.js';
 import { type CheckResult, check, checkView } from './check.js';
 import { describe, type Info } from './info.js';
+import type { TrainResult } from './ladder/report.js';
 import { type OpenOptions, openWorkspace } from './open.js';
 import { refresh } from './refresh.js';
 import type { Document } from './schema.js';
 import { Searcher } from './searcher.js';
-import { type IndexOptions, indexOptions, requested, type Settings } from './settings.js';
+import { type IndexOptions, indexOptions, requested, type Settings, trainedTowers } from './settings.js';
 import { asId } from './stage.js';
 import { tidy } from './tidy.js';
-import type { TaskOptions, Workspace } from './workspace.js';
+import { TOWERS_FOLDER } from './towers.js';
+import { type TrainOptions, train } from './train.js';
+import type { Workspace } from './workspace.js';
 
 export type Id = string | number;
 
 /** Documents to add. A collection that has not been given their type takes any objects, interfaces included. */
 type Input<D, T = Document extends D ? object : D> = Iterable<T> | AsyncIterable<T> | DocumentSource;
 
-const callback = z.custom((value) => typeof value === 'function', 'expected a function').optional();
-const taskOptions = z.strictObject({ signal: z.instanceof(AbortSignal).optional(), onProgress: callback });
 const addOptions = taskOptions.extend({
   sync: z.boolean().optional(),
   force: z.boolean().optional(),
@@ -128,6 +132,25 @@ export class Collection<D extends object = Document> {
     });
   }
 
+  /**
+   * Learns from clicks or judgments, and adopts only what wins on held-out queries without harming documents that have
+   * no clicks. Searches and writes go on meanwhile, and the switch is one commit.
+   */
+  train(options: TrainOptions): Promise<TrainResult> {
+    return this.track(async () => {
+      await this.lastWrite;
+      return train(this.workspace, options);
+    });
+  }
+
+  /** Undoes the latest training, and says which one is then in force. 0 is none. */
+  rollback(options: TaskOptions = {}): Promise<{ generation: number }> {
+    return this.track(async () => {
+      parseOptions('rollback', taskOptions, options);
+      return rollback(this.workspace, options);
+    });
+  }
+
   /** Verifies the whole index. It rebuilds a lost or damaged graph file, and rejects if the store is damaged. */
   check(options: { signal?: AbortSignal } = {}): Promise<CheckResult> {
     return this.track(() => check(this.workspace, options.signal));
@@ -139,7 +162,11 @@ export class Collection<D extends object = Document> {
    */
   backup(folder: string, options: { signal?: AbortSignal } = {}): Promise<void> {
     const { signal } = options;
-    return this.track(() => backUp<Settings>(this.workspace.folder, folder, (view) => checkView(view, signal), signal));
+    const verify = async (view: IndexView<Settings>) => {
+      await checkView(view, signal);
+      return trainedTowers(view.manifest.settings).map((tower) => join(TOWERS_FOLDER, tower));
+    };
+    return this.track(() => backUp(this.workspace.folder, folder, verify, signal));
   }
 
   /** Waits for the calls under way, then frees the collection's files and memory. */

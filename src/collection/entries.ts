@@ -1,11 +1,13 @@
-import type { DocumentRow } from '../../index/documents.js';
+import { type DocumentRow, hashOf } from '../../index/documents.js';
 import { overdue, pause } from '../../index/pace.js';
 import type { Entry } from '../../index/transaction.js';
 import { pack } from '../../index/vectors/blocks.js';
 import type { BulkEncoder, Tower } from '../runtime/tower.js';
 import type { Features } from '../text/features.js';
 import type { FieldText } from '../text/fields.js';
-import { documentWeights, type Statistics } from '../text/weights.js';
+import type { Statistics } from '../text/weights.js';
+import { type Clicks, clickTokens } from './clicks.js';
+import { passagesOf } from './passages.js';
 import type { Schema } from './schema.js';
 
 /** Characters of JSON in a batch. With a model that is a few seconds' work, which is all that a crash can cost. */
@@ -16,13 +18,16 @@ const DOCUMENT_COST = 50;
 
 export interface AnalyzedEntry extends Entry {
   fields: FieldText[];
+  /** A hash of all that its vectors are made from. */
+  source(): Buffer;
 }
 
 export interface EntryOptions<Row> {
   /** What encodes a document. It is called only if one needs encoding; without it, entries have only known vectors. */
   encoder?: () => Promise<{ tower: Tower; statistics: Statistics }>;
   /** Vectors that a document already has. */
-  known?: (row: Row, fields: FieldText[]) => Uint8Array | undefined | Promise<Uint8Array | undefined>;
+  known?: (row: Row, entry: AnalyzedEntry) => Uint8Array | undefined | Promise<Uint8Array | undefined>;
+  clicksOf(id: string): Clicks | undefined;
   threads?: number;
   signal?: AbortSignal;
 }
@@ -45,10 +50,8 @@ function* batches<Row extends DocumentRow>(rows: Iterable<Row>, limit: number): 
 export async function* makeEntries<Row extends DocumentRow>(
   rows: Iterable<Row>,
   schema: Schema,
-  { encoder, known, threads, signal }: EntryOptions<Row>,
+  { encoder, known, clicksOf, threads, signal }: EntryOptions<Row>,
 ): AsyncGenerator<AnalyzedEntry[]> {
-  const { passages } = schema.settings;
-  const limit = passages === 'all' ? Number.POSITIVE_INFINITY : passages;
   let model: { tower: Tower; statistics: Statistics } | undefined;
   let bulk: BulkEncoder | undefined;
   const stop = () => bulk?.close();
@@ -75,19 +78,23 @@ export async function* makeEntries<Row extends DocumentRow>(
         const { id, hash, body } = row;
         const document = JSON.parse(body);
         const fields = schema.analyze(document);
-        const entry = {
+        const clicks = clicksOf(id);
+        const entry: AnalyzedEntry = {
           id,
           hash,
           body,
           fields,
           identifiers: schema.identifiers(id, document),
-          vectors: known && (await known(row, fields)),
+          clicks: clicks && clickTokens(clicks, schema),
+          source: () => hashOf(JSON.stringify([fields.map(({ field, text }) => [field, text]), clicks?.passage])),
         };
+        if (known) entry.vectors = await known(row, entry);
         entries.push(entry);
         if (encoder && !entry.vectors) {
           model ??= await encoder();
           bulk ??= model.tower.bulk(threads);
-          pending.set(entry, model.tower.featurizer.document(fields, documentWeights(fields, model.statistics), limit));
+          const reader = { featurizer: model.tower.featurizer, statistics: model.statistics, schema };
+          pending.set(entry, passagesOf(reader, fields, clicks?.passage));
         }
         if (overdue()) await pause(signal);
       }

@@ -1,8 +1,8 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { FORMAT } from '../../index/store.js';
+import { formatOf } from '../../index/store.js';
 import type { IndexView } from '../../index/view.js';
-import { fieldWeights, type IndexOptions, type Settings } from './settings.js';
+import { fieldWeights, type IndexOptions, type Learned, type Settings } from './settings.js';
 
 export interface Info extends Required<Omit<IndexOptions, 'fields' | 'passages'>> {
   documents: number;
@@ -26,13 +26,16 @@ export interface Info extends Required<Omit<IndexOptions, 'fields' | 'passages'>
   fingerprint?: string;
   /** The statistics that the vectors were made against. `drift` is how far the collection's size has moved since. */
   snapshot?: { documents: number; drift: number };
+  /** What training has changed, and how many trainings it took. The fields' weights above are the fitted ones. */
+  learned?: Omit<Learned, 'weights'>;
 }
 
 export function describe({ manifest, store }: IndexView<Settings>): Info {
   const { settings, documents, lengths } = manifest;
   const { model, language, precision, gate, encoding } = settings;
   const weights = fieldWeights(settings);
-  const sizes = readdirSync(store.folder).map(
+  const { weights: _, ...learned } = settings.learned ?? { generation: 0 };
+  const sizes = readdirSync(store.folder, { recursive: true, encoding: 'utf8' }).map(
     (file) => statSync(join(store.folder, file), { throwIfNoEntry: false })?.size ?? 0,
   );
   return {
@@ -42,7 +45,7 @@ export function describe({ manifest, store }: IndexView<Settings>): Info {
     vectors: manifest.nextLabel,
     segments: manifest.segments.length,
     bytes: sizes.reduce((sum, size) => sum + size, 0),
-    format: FORMAT,
+    format: formatOf(store),
     id: settings.id,
     fields: settings.searched
       .map((name, field) => ({ name, weight: weights[field] }))
@@ -52,6 +55,7 @@ export function describe({ manifest, store }: IndexView<Settings>): Info {
     passageLimit: settings.passages,
     precision,
     gate,
+    ...(settings.learned && { learned }),
     ...(encoding && {
       revision: encoding.revision,
       fingerprint: encoding.fingerprint,

@@ -14,6 +14,7 @@ import {
   requested,
   restarted,
   type Settings,
+  withoutTowers,
 } from './settings.js';
 import { Workspace } from './workspace.js';
 
@@ -70,12 +71,12 @@ async function reconcile(workspace: Workspace, wanted: Partial<Settings>): Promi
         writer.commit((transaction) => {
           if (transaction.manifest.documents > 0) throw refusal;
           transaction.clear(0);
-          transaction.manifest.settings = restarted(settings, wanted);
+          transaction.manifest.settings = restarted(withoutTowers(settings), wanted);
         }),
       );
     }
     if (name !== 'model' || settings.model === 'none' || wanted.model === 'none') throw refusal;
     workspace.towers.moved = { from: settings.model, to: wanted.model as string };
-    await workspace.towers.get(settings);
+    await workspace.towers.base(settings);
   }
 }

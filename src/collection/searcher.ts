@@ -25,6 +25,7 @@ const SIMILAR_WORDS = 12;
 
 /** What to look for, on each leg, and among which documents. */
 interface Target {
+  query: Query;
   clauses: WordClause[];
   vector?: Float32Array;
   scope: Scope;
@@ -36,6 +37,8 @@ interface Target {
 export class Searcher {
   private readonly settings: Settings;
   private readonly keyword: KeywordIndex;
+  /** Without learned clicks, for whatever is shown and not only ranked by. */
+  private readonly ownWords: KeywordIndex;
   private readonly mode: Mode;
 
   constructor(
@@ -44,7 +47,8 @@ export class Searcher {
     private readonly request: SearchRequest,
   ) {
     this.settings = view.manifest.settings;
-    this.keyword = view.keywordIndex(fieldWeights(this.settings));
+    this.keyword = view.keywordIndex(fieldWeights(this.settings), this.settings.learned?.clicks);
+    this.ownWords = view.keywordIndex(fieldWeights(this.settings));
     this.mode = request.mode ?? (this.settings.model === 'none' ? 'keyword' : 'hybrid');
     if (this.settings.model === 'none' && this.mode !== 'keyword') {
       throw new BisonError(
@@ -60,7 +64,7 @@ export class Searcher {
     if (!this.request.explain) return result;
     return {
       ...result,
-      words: explainQuery(query, queryWeights(query.tokens, this.statistics()), this.keyword.documentFrequency),
+      words: explainQuery(query, queryWeights(query.tokens, this.statistics()), this.ownWords.documentFrequency),
     };
   }
 
@@ -80,12 +84,14 @@ export class Searcher {
     const tokens: Occurrence[] = [];
     for (const [term] of [...documentWeights(fields, this.statistics())].sort(([, a], [, b]) => b - a)) {
       // A word that no other document has cannot find one.
-      if (this.keyword.documentFrequency(term) > 1 && tokens.push(words.get(term) as Occurrence) === SIMILAR_WORDS)
+      if (this.ownWords.documentFrequency(term) > 1 && tokens.push(words.get(term) as Occurrence) === SIMILAR_WORDS)
         break;
     }
     const table = this.mode === 'keyword' ? undefined : view.vectorTable();
+    const query = { text: '', tokens, phrases: [] };
     return this.present({
-      clauses: wordClauses({ text: '', tokens, phrases: [] }, this.keyword),
+      query,
+      clauses: wordClauses(query, this.keyword),
       vector: table && combine(table.labelsOf(row.key).map((label) => table.vector(label))),
       scope: scopeOf((await this.eligible()).mask.with(row.key, 0)),
     });
@@ -103,12 +109,12 @@ export class Searcher {
   private statistics(): Statistics {
     const { encoding } = this.settings;
     if (encoding) return statisticsOf(encoding, this.view.store);
-    const { fields, documentFrequency } = this.keyword;
+    const { fields, documentFrequency } = this.ownWords;
     return { documents: this.view.live.size, fields, documentFrequency };
   }
 
   private tower(): Promise<Tower> {
-    return this.towers.get(this.settings);
+    return this.towers.forQueries(this.settings);
   }
 
   private async eligible(): Promise<Scope> {
@@ -120,10 +126,10 @@ export class Searcher {
     let scope = await this.eligible();
     for (const phrase of query.phrases) scope = narrow(scope, this.keyword.phrase(phrase));
     const text = query.text.trim();
-    if (text === '' || scope.size === 0) return { clauses: [], scope };
+    if (text === '' || scope.size === 0) return { query, clauses: [], scope };
 
     const clauses = wordClauses(query, this.keyword);
-    const target = { clauses, scope, named: this.named(text, clauses, scope) };
+    const target = { query, clauses, scope, named: this.named(query, scope) };
     if (this.mode === 'keyword') return target;
     const tower = await this.tower();
     const parts = tower.featurizer.query(query, queryWeights(query.tokens, this.statistics()));
@@ -131,12 +137,14 @@ export class Searcher {
   }
 
   /** The one eligible document that a query names. An id spelt exactly wins over other identifiers. */
-  private named(text: string, clauses: WordClause[], scope: Scope): number | undefined {
+  private named(query: Query, scope: Scope): number | undefined {
+    const text = query.text.trim();
     if (text.length > LIMITS.idLength) return undefined;
     const docs = this.view.named(identifierKey(text), scope);
     const exact = docs.length > 0 ? storedById(this.view.store, text)?.key : undefined;
     // A short number that occurs in the text is more likely a year, a size or a title than someone's row number.
-    const rowNumber = /^\d{1,4}$/.test(text) && clauses[0].impacts.docs.length > 0 && !this.settings.id;
+    const rowNumber =
+      /^\d{1,4}$/.test(text) && this.ownWords.documentFrequency(query.tokens[0].word.term) > 0 && !this.settings.id;
     if (exact !== undefined && docs.includes(exact) && !rowNumber) return exact;
     const others = docs.filter((doc) => doc !== exact);
     return others.length === 1 ? others[0] : undefined;
@@ -144,7 +152,8 @@ export class Searcher {
 
   private async find({ clauses, vector, scope, named }: Target, count: number): Promise<Ranked<number>[]> {
     if (count === 0 || scope.size === 0) return [];
-    const ranked = await rank(embeddedBackend(this.view, clauses, scope), this.mode, vector, count);
+    const backend = embeddedBackend(this.view, clauses, scope);
+    const ranked = await rank(backend, this.mode, vector, count, this.settings.learned?.fusion);
     if (named === undefined) return ranked;
     // Its own legs are left out, since they would be known only when the ranking reached down to it.
     const score = (ranked[0]?.score ?? 0) + 1;
@@ -175,7 +184,9 @@ export class Searcher {
     const { id, body } = storedByNumber(this.view.store, found.doc);
     const hit: Hit = { id, score: found.score, document: JSON.parse(body) };
     if (this.request.snippets) hit.snippet = await this.snippet(found.doc, hit.document, target);
-    if (this.request.explain) hit.explanation = explainHit(found, target.clauses);
+    if (this.request.explain) {
+      hit.explanation = explainHit(found, wordClauses(target.query, this.ownWords), this.ownWords !== this.keyword);
+    }
     return hit;
   }
 
@@ -183,6 +194,7 @@ export class Searcher {
     const fields = new Schema(this.settings).analyze(document);
     const best = vector && this.view.vectorTable().bestPassage(vector, doc);
     const nearest = best === undefined ? [] : (await this.tower()).featurizer.passages(fields, best + 1)[best];
-    return snippetOf(fields, this.settings.searched, clauses, nearest);
+    // The passage of learned clicks comes after all of these, and is never shown.
+    return snippetOf(fields, this.settings.searched, clauses, nearest ?? []);
   }
 }

@@ -3,6 +3,7 @@ import { BisonError, quote } from '../../index/errors.js';
 import { BASE_MODEL, canonicalName } from '../model/checkpoint.js';
 import { INITIAL_GATE } from '../model/parameters.js';
 import type { Precision } from '../runtime/encoder-graph.js';
+import type { Fusion } from '../search/fusion.js';
 import { PAPER_FIELDS } from '../text/fields.js';
 import { LANGUAGES, type Language } from '../text/languages.js';
 import type { Statistics } from '../text/weights.js';
@@ -52,8 +53,25 @@ export interface Settings {
   gate: number;
   /** The names of the searched fields, by field number. */
   searched: string[];
-  /** What the stored vectors were made with. */
+  /** What the stored vectors were made with. The fingerprint is that of `model`, even if a trained tower stands in. */
   encoding?: Encoding;
+  learned?: Learned;
+  /** What `rollback` returns to. */
+  previous?: Learned;
+}
+
+/** What training has put in place of the defaults. */
+export interface Learned {
+  /** Counts the trainings that were adopted, and names their clicks in the store. */
+  generation: number;
+  /** By field name. */
+  weights?: [name: string, weight: number][];
+  /** The weight of the learned clicks. */
+  clicks?: number;
+  fusion?: Fusion;
+  /** Fingerprints of towers in the index's folder. Queries use the documents' tower unless they have their own. */
+  queryTower?: string;
+  documentTower?: string;
 }
 
 export interface Encoding extends Omit<Statistics, 'documentFrequency'> {
@@ -89,9 +107,27 @@ export function requested({ id, model, fields, ...rest }: IndexOptions & { id?: 
   return fields?.join() === '*' ? { ...given, fields: undefined } : given;
 }
 
-/** Settings for an index that is about to be filled from nothing. */
+function forgetting(settings: Settings, forgotten: Partial<Record<keyof Learned, undefined>>): Settings {
+  const [learned, previous] = [settings.learned, settings.previous].map(
+    (kept) => kept && ({ ...kept, ...forgotten } as Learned),
+  );
+  return { ...settings, learned, previous };
+}
+
+/** Settings for an index that is about to be filled from nothing. Fields that the user gives replace fitted weights. */
 export function restarted(settings: Settings, changes: Partial<Settings>): Settings {
-  return { ...settings, ...changes, searched: PAPER_FIELDS, encoding: undefined };
+  const kept = 'fields' in changes ? forgetting(settings, { weights: undefined }) : settings;
+  return { ...kept, ...changes, searched: PAPER_FIELDS, encoding: undefined };
+}
+
+/** Trained towers, and the fusion that was fitted to them, are of no use with another model. */
+export function withoutTowers(settings: Settings): Settings {
+  return forgetting(settings, { fusion: undefined, queryTower: undefined, documentTower: undefined });
+}
+
+/** The fingerprints of the towers that these settings use or could return to. */
+export function trainedTowers({ learned, previous }: Settings): string[] {
+  return [learned, previous].flatMap((kept) => [kept?.queryTower ?? [], kept?.documentTower ?? []].flat());
 }
 
 /** The names of the settings that `wanted` would change. */
@@ -111,7 +147,11 @@ export function conflict(folder: string, stored: Settings, name: keyof Settings)
 }
 
 /** Each searched field's weight, by field number. */
-export function fieldWeights({ searched, fields }: Settings): number[] {
-  const chosen = new Map(fields ?? [['title', TITLE_WEIGHT]]);
+export function fieldWeights({
+  searched,
+  fields,
+  learned,
+}: Pick<Settings, 'searched' | 'fields' | 'learned'>): number[] {
+  const chosen = new Map([...(fields ?? [['title', TITLE_WEIGHT] as const]), ...(learned?.weights ?? [])]);
   return searched.map((name) => chosen.get(name) ?? 1);
 }

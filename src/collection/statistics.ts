@@ -2,7 +2,6 @@ import type { Connection } from '../../index/connection.js';
 import type { DocumentRow } from '../../index/documents.js';
 import { overdue, pause } from '../../index/pace.js';
 import { SnapshotBuilder, snapshotFrequency } from '../../index/snapshot.js';
-import type { Checkpoint } from '../model/checkpoint.js';
 import { memoize } from '../text/memoize.js';
 import type { Statistics } from '../text/weights.js';
 import type { Schema } from './schema.js';
@@ -15,9 +14,9 @@ export function statisticsOf({ documents, fields }: Encoding, connection: Connec
 
 /** Takes a new snapshot of `rows`, and notes it and the model in the schema's settings. The caller closes it. */
 export async function takeSnapshot(
-  rows: Iterable<DocumentRow>,
+  rows: Iterable<Pick<DocumentRow, 'body'>>,
   schema: Schema,
-  { fingerprint, revision }: Checkpoint,
+  { fingerprint, revision }: Pick<Encoding, 'fingerprint' | 'revision'>,
   signal?: AbortSignal,
 ): Promise<SnapshotBuilder> {
   const snapshot = new SnapshotBuilder();
@@ -31,7 +30,8 @@ export async function takeSnapshot(
     snapshot.close();
     throw error;
   }
-  const fields = fieldWeights(schema.settings).map((weight, field) => ({
+  // Weights that were fitted for keyword search are not the ones that a tower has learned to read.
+  const fields = fieldWeights({ ...schema.settings, learned: undefined }).map((weight, field) => ({
     weight,
     averageLength: snapshot.averageLength(field),
   }));

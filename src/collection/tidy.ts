@@ -1,5 +1,4 @@
-import { BisonError } from '../../index/errors.js';
-import { storageError } from '../../index/store.js';
+import { BisonError, storageError } from '../../index/errors.js';
 import type { IndexWriter } from '../../index/writer.js';
 import { rebuild } from './rebuild.js';
 import { Schema } from './schema.js';

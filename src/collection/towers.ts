@@ -1,33 +1,58 @@
+import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { BisonError } from '../../index/errors.js';
-import { openCheckpoint } from '../model/checkpoint.js';
+import { type Checkpoint, openCheckpoint } from '../model/checkpoint.js';
 import type { DownloadOptions } from '../model/hub.js';
 import type { Tower } from '../runtime/tower.js';
 import type { Settings } from './settings.js';
 
+/** The folder of an index that holds its trained towers, each under its fingerprint. */
+export const TOWERS_FOLDER = 'towers';
+
+/** Opens and verifies one of an index's trained towers. */
+export async function openTrained(index: string, fingerprint: string): Promise<Checkpoint> {
+  const folder = join(index, TOWERS_FOLDER, fingerprint);
+  const checkpoint = await openCheckpoint(folder).catch((error) => {
+    if (!(error instanceof BisonError)) throw error;
+  });
+  if (checkpoint?.fingerprint === fingerprint) return checkpoint;
+  throw new BisonError(
+    'INDEX_DAMAGED',
+    `${folder}: this trained tower is missing or damaged. Restore a backup, or run "bison-search rollback".`,
+  );
+}
+
 /** A tower that failed to load has nothing to free. */
 const release = (tower: Promise<Tower>) => tower.then((loaded) => loaded.close()).catch(() => {});
 
-/**
- * Loads a collection's model when it is first needed, and keeps the latest two: the one in use, and the one that a
- * refresh brings.
- */
+/** Loads a collection's towers when they are first needed. It keeps the pair in use, and the pair that replaces it. */
 export class Towers {
   /** Where the stored model is to be found instead, if the user has moved it. */
   moved?: { from: string; to: string };
-  private readonly loaded = new LRUCache<string, Promise<Tower>>({ max: 2, dispose: release });
+  private readonly loaded = new LRUCache<string, Promise<Tower>>({ max: 4, dispose: release });
 
   constructor(private readonly folder: string) {}
 
-  /** The tower for these settings. If they have vectors already, it is the very model that made them. */
-  async get(settings: Settings, download: DownloadOptions = {}): Promise<Tower> {
-    const { precision, gate, encoding } = settings;
-    const model = settings.model === this.moved?.from ? this.moved.to : settings.model;
-    const keyOf = (fingerprint: string) => `${fingerprint} ${precision} ${gate}`;
-    const find = (fingerprint: string) => this.loaded.get(keyOf(fingerprint));
-    const known = encoding && find(encoding.fingerprint);
-    if (known) return known;
+  /** The documents' tower for these settings. If they have vectors already, it is the very model that made them. */
+  get(settings: Settings, download: DownloadOptions = {}): Promise<Tower> {
+    const trained = settings.learned?.documentTower;
+    return trained ? this.trained(settings, trained) : this.base(settings, download);
+  }
 
+  async forQueries(settings: Settings): Promise<Tower> {
+    const trained = settings.learned?.queryTower;
+    if (trained) return this.trained(settings, trained);
+    const tower = await this.get(settings);
+    const { query } = tower.checkpoint;
+    return query ? this.load(settings, query) : tower;
+  }
+
+  /** The model that the user chose, whatever has been learned since. */
+  async base(settings: Settings, download: DownloadOptions = {}): Promise<Tower> {
+    const { encoding } = settings;
+    const known = encoding && this.find(settings, encoding.fingerprint);
+    if (known) return known;
+    const model = settings.model === this.moved?.from ? this.moved.to : settings.model;
     const revision = model === settings.model ? encoding?.revision : undefined;
     const checkpoint = await openCheckpoint(model, { ...download, revision });
     if (encoding && checkpoint.fingerprint !== encoding.fingerprint) {
@@ -36,19 +61,39 @@ export class Towers {
         `${this.folder}: its vectors were made by other weights than those of ${model}. Use the original ${settings.model}, or re-encode with "bison-search refresh --model".`,
       );
     }
-    const { Tower } = await import('../runtime/tower.js');
-    const existing = find(checkpoint.fingerprint);
-    if (existing) return existing;
-    const tower = Tower.load(checkpoint, { precision, gate });
-    this.loaded.set(keyOf(checkpoint.fingerprint), tower);
-    return tower.catch((error) => {
-      this.loaded.delete(keyOf(checkpoint.fingerprint));
-      throw error;
-    });
+    return this.load(settings, checkpoint);
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.loaded.values()].map(release));
     this.loaded.clear();
   }
+
+  private async trained(settings: Settings, fingerprint: string): Promise<Tower> {
+    const known = this.find(settings, fingerprint);
+    if (known) return known;
+    const checkpoint = await openTrained(this.folder, fingerprint);
+    return this.load(settings, checkpoint, checkpoint.folder);
+  }
+
+  private find(settings: Settings, fingerprint: string): Promise<Tower> | undefined {
+    return this.loaded.get(keyOf(settings, fingerprint));
+  }
+
+  private async load(settings: Settings, checkpoint: Checkpoint, cache?: string): Promise<Tower> {
+    const { Tower } = await import('../runtime/tower.js');
+    const existing = this.find(settings, checkpoint.fingerprint);
+    if (existing) return existing;
+    const key = keyOf(settings, checkpoint.fingerprint);
+    const tower = Tower.load(checkpoint, { precision: settings.precision, gate: settings.gate, cache });
+    this.loaded.set(key, tower);
+    return tower.catch((error) => {
+      this.loaded.delete(key);
+      throw error;
+    });
+  }
+}
+
+function keyOf({ precision, gate }: Settings, fingerprint: string): string {
+  return `${fingerprint} ${precision} ${gate}`;
 }

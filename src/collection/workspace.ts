@@ -5,27 +5,8 @@ import { withWriteLock } from '../../index/lock.js';
 import { IndexReader } from '../../index/reader.js';
 import { STORE_FILE } from '../../index/store.js';
 import { IndexWriter } from '../../index/writer.js';
-import type { DownloadOptions } from '../model/hub.js';
 import type { Settings } from './settings.js';
 import { Towers } from './towers.js';
-
-/** How far a long call has got. Downloads count bytes, and the other stages count documents. */
-export interface Progress {
-  stage: 'reading' | 'downloading' | 'encoding' | 'indexing';
-  done: number;
-  /** Unknown while the input is being read. */
-  total?: number;
-}
-
-export interface TaskOptions {
-  /** Stops the call. What it had committed stays, and the same call again carries on from there. */
-  signal?: AbortSignal;
-  onProgress?: (progress: Progress) => void;
-}
-
-export function downloadOptions({ signal, onProgress }: TaskOptions): DownloadOptions {
-  return { signal, onDownload: (done, total) => onProgress?.({ stage: 'downloading', done, total }) };
-}
 
 /** The open parts of a collection, which its operations share. */
 export class Workspace {

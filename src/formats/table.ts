@@ -28,7 +28,7 @@ const dialect = (delimiter: string) => ({
   relax_column_count: true,
 });
 
-function cellsOf(line: string, delimiter: string): string[] {
+export function cellsOf(line: string, delimiter: string): string[] {
   try {
     return (parseText(line, dialect(delimiter))[0] ?? []).map((cell) => cell.trim());
   } catch {

@@ -1,20 +1,7 @@
 import { BisonError, quote } from '../../index/errors.js';
 import type { Qrels, Run } from '../metrics/evaluate.js';
-import { forEachRecord, type Layout, QUERY_IDS } from './columns.js';
+import { DOCUMENT_IDS, forEachRecord, type Layout, QUERY_IDS } from './columns.js';
 import { badFile, openText } from './text.js';
-
-const DOCUMENT_IDS = [
-  'corpusid',
-  'docid',
-  'documentid',
-  'docno',
-  'pid',
-  'passageid',
-  'productid',
-  'doc',
-  'document',
-  'id',
-];
 
 /** Ids may hold spaces only where tabs part the cells. */
 function cellsOf(line: string): string[] {

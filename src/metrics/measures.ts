@@ -21,13 +21,21 @@ const found = ({ hits }: Judged) => hits.filter(Boolean).length;
 /** Discounted cumulative gain, with the grade itself as the gain (Järvelin and Kekäläinen, 2002), as in trec_eval. */
 const dcg = (grades: number[]) => sum(grades.map((grade, i) => grade / Math.log2(i + 2)));
 
+const ndcg = ({ grades, ideal }: Pick<Judged, 'grades' | 'ideal'>) => ratio(dcg(grades), dcg(ideal));
+
+/** The nDCG of a ranking that is `depth` deep, given the positive gains of some documents. */
+export function ndcgOf<Doc>(ranking: Doc[], gains: Map<Doc, number>, depth: number): number {
+  const ideal = [...gains.values()].sort((a, b) => b - a).slice(0, depth);
+  return ndcg({ grades: ranking.map((doc) => gains.get(doc) ?? 0), ideal });
+}
+
 function averagePrecision({ hits, relevant }: Judged): number {
   let seen = 0;
   return ratio(sum(hits.map((hit, i) => (hit ? ++seen / (i + 1) : 0))), relevant);
 }
 
 const MEASURES = new Map<string, (query: Judged) => number>([
-  ['ndcg', ({ grades, ideal }) => ratio(dcg(grades), dcg(ideal))],
+  ['ndcg', ndcg],
   ['ncg', ({ grades, ideal }) => ratio(sum(grades), sum(ideal))],
   ['mrr', ({ hits }) => ratio(1, hits.indexOf(true) + 1)],
   ['map', averagePrecision],

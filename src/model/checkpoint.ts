@@ -7,6 +7,7 @@ import {
   type Pooling,
   type Prefixes,
   parseArchitecture,
+  parseFields,
   parsePooling,
   parsePrefixes,
   unsupported,
@@ -18,6 +19,8 @@ import { parseSafetensors } from './safetensors.js';
 
 export const BASE_MODEL = 'sentence-transformers/all-MiniLM-L6-v2';
 const BASE_REVISION = '1110a243fdf4706b3f48f1d95db1a4f5529b4d41';
+/** Where a model with two towers keeps the one for queries. */
+export const QUERY_FOLDER = 'query';
 
 export interface Checkpoint {
   /** A hub name, or the absolute path of a folder. */
@@ -30,6 +33,10 @@ export interface Checkpoint {
   architecture: Architecture;
   pooling: Pooling;
   prefixes: Prefixes;
+  /** The fields that it was trained on, by field number. */
+  fields: string[];
+  /** The tower that encodes queries, if training has parted it from this one. */
+  query?: Checkpoint;
   /** Reads the weights. `gate` is the gates' value if the checkpoint has none of its own. */
   parameters(gate: number): Promise<Parameters>;
 }
@@ -85,6 +92,8 @@ export async function openCheckpoint(
     architecture,
     pooling,
     prefixes,
+    fields: parseFields(config),
+    query: existsSync(join(folder, QUERY_FOLDER)) ? await openCheckpoint(join(folder, QUERY_FOLDER)) : undefined,
     parameters: async (gate) =>
       bisonParameters(name, await readModelFile(folder, 'model.safetensors', parseSafetensors), architecture, gate),
   };

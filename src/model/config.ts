@@ -9,14 +9,17 @@ export interface Architecture {
   /** The longest sequence that the position embeddings cover. */
   positions: number;
   epsilon: number;
-  /** Whether a word's weight multiplies its attention logits, as in the paper, or its logarithm is added to them. */
-  weighting: 'multiply' | 'add';
+  /**
+   * Whether a word's weight, over its text's mean, multiplies its attention logits or its logarithm is added to them.
+   * `raw` is the paper's own form, which multiplies by the weight as it is.
+   */
+  weighting: 'multiply' | 'add' | 'raw';
 }
 
 export type Pooling = 'mean' | 'cls';
 
 const size = z.int().positive();
-const weighting = z.enum(['multiply', 'add']).default('multiply');
+const weighting = z.enum(['multiply', 'add', 'raw']).default('multiply');
 
 const bert = z
   .object({
@@ -76,6 +79,11 @@ export function parseArchitecture(model: string, config: unknown): Architecture 
   const { data, error } = family.safeParse(config);
   if (error) throw unsupported(model, `"${error.issues[0].path.join('.')}" in config.json has an unsupported value`);
   return data;
+}
+
+/** The names of the fields that a trained model's segment embeddings stand for, by field number. */
+export function parseFields(config: unknown): string[] {
+  return z.object({ bison_fields: z.array(z.string()) }).safeParse(config).data?.bison_fields ?? [];
 }
 
 /** Reads sentence-transformers' modules.json and pooling configuration. A plain checkpoint has neither. */

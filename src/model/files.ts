@@ -13,7 +13,10 @@ export const MODEL_FILES = [
   { file: 'model.safetensors', required: true },
 ] as const;
 
-type ModelFile = (typeof MODEL_FILES)[number]['file'];
+/** The word statistics that a model was trained with. */
+export const STATISTICS_FILE = 'statistics.json';
+
+type ModelFile = (typeof MODEL_FILES)[number]['file'] | typeof STATISTICS_FILE;
 
 /** Reads and parses a checkpoint's file, and blames the file for any failure. */
 export async function readModelFile<T>(folder: string, file: ModelFile, parse: (bytes: Buffer) => T): Promise<T> {

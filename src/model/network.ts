@@ -6,6 +6,7 @@ import type { Architecture, Pooling } from './config.js';
  */
 export interface Operations<T> {
   scalar(value: number): T;
+  has(name: string): boolean;
   parameter(name: string): T;
   /** A parameter with one value per head, each repeated across its head's columns. */
   spreadOverHeads(name: string): T;
@@ -13,7 +14,10 @@ export interface Operations<T> {
   add(a: T, b: T): T;
   multiply(a: T, b: T): T;
   log(x: T): T;
+  exp(x: T): T;
   gelu(x: T): T;
+  /** Does nothing except in training. */
+  dropout(x: T): T;
   linear(x: T, name: string): T;
   layerNorm(x: T, name: string): T;
   /** Multi-head softmax(QK' / sqrt(d) + keyBias + mask) V, where `keyBias` is [batch, tokens, heads]. */
@@ -34,21 +38,35 @@ export interface NetworkInput<T> {
 }
 
 export const SEGMENT_EMBEDDINGS = 'embeddings.segment_embeddings.weight';
+/** How strongly word weights count in pooling. A model without it pools its tokens evenly. */
+export const POOLING_POWER = 'pooler.power';
 
 export function gateName(layer: number): string {
   return `encoder.layer.${layer}.attention.self.gate`;
 }
 
+/** Each text's vector, not yet of unit length. */
+export function textVectors<T>(
+  ops: Operations<T>,
+  { architecture, pooling }: { architecture: Architecture; pooling: Pooling },
+  input: NetworkInput<T>,
+): T {
+  const states = bison(ops, architecture, input);
+  if (!ops.has(POOLING_POWER)) return ops.pool(states, pooling);
+  const shares = ops.exp(ops.multiply(logWeights(ops, input.weights), ops.parameter(POOLING_POWER)));
+  return ops.pool(ops.multiply(states, shares), pooling);
+}
+
 /** The BISON encoder: every token's state after the last layer. With all gates at 0 it is BERT. */
 export function bison<T>(ops: Operations<T>, architecture: Architecture, input: NetworkInput<T>): T {
   const attend = weightedSelfAttention(ops, architecture, input);
-  let x = embed(ops, input);
+  let x = ops.dropout(embed(ops, input));
   for (let layer = 0; layer < architecture.layers; layer++) {
     const name = `encoder.layer.${layer}`;
     const attended = ops.linear(attend(x, layer), `${name}.attention.output.dense`);
-    x = ops.layerNorm(ops.add(attended, x), `${name}.attention.output.LayerNorm`);
+    x = ops.layerNorm(ops.add(ops.dropout(attended), x), `${name}.attention.output.LayerNorm`);
     const fed = ops.linear(ops.gelu(ops.linear(x, `${name}.intermediate.dense`)), `${name}.output.dense`);
-    x = ops.layerNorm(ops.add(fed, x), `${name}.output.LayerNorm`);
+    x = ops.layerNorm(ops.add(ops.dropout(fed), x), `${name}.output.LayerNorm`);
   }
   return x;
 }
@@ -66,16 +84,18 @@ function embed<T>(ops: Operations<T>, input: NetworkInput<T>): T {
   );
 }
 
+/** Smoothed, so that a stop word's is finite and a neutral weight's is still 0. */
+function logWeights<T>(ops: Operations<T>, weights: T): T {
+  return ops.log(ops.multiply(ops.add(weights, ops.scalar(0.25)), ops.scalar(1 / 1.25)));
+}
+
 /**
  * The paper multiplies logit (i, j) by w_j. Raw weights wreck a pretrained encoder, so each head has a gate, and the
  * factor is 1 + gate (w_j - 1). Scaling key j has that effect and leaves the attention operator fused.
  * The other form adds gate log((w_j + 0.25) / 1.25) to the logit.
  */
 function weightedSelfAttention<T>(ops: Operations<T>, { weighting }: Architecture, { weights, mask }: NetworkInput<T>) {
-  const signal =
-    weighting === 'multiply'
-      ? ops.add(weights, ops.scalar(-1))
-      : ops.log(ops.multiply(ops.add(weights, ops.scalar(0.25)), ops.scalar(1 / 1.25)));
+  const signal = weighting === 'add' ? logWeights(ops, weights) : ops.add(weights, ops.scalar(-1));
 
   return (x: T, layer: number): T => {
     const [query, key, value] = ['query', 'key', 'value'].map((part) =>

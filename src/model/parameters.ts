@@ -1,9 +1,9 @@
 import { type Architecture, unsupported } from './config.js';
-import { gateName, SEGMENT_EMBEDDINGS } from './network.js';
+import { gateName, POOLING_POWER, SEGMENT_EMBEDDINGS } from './network.js';
 import type { Tensor } from './safetensors.js';
 
-/** Looks a parameter up by its name in a BERT checkpoint. */
-export type Parameters = (name: string) => Tensor;
+/** A network's tensors, by their names in a BERT checkpoint. */
+export type Parameters = Map<string, Tensor>;
 
 /** Small enough to leave a pretrained encoder's ranking intact. */
 export const INITIAL_GATE = 0.05;
@@ -26,11 +26,31 @@ const RENAMES: [RegExp, string][] = [
   [/\.output_layer_norm\./, '.output.LayerNorm.'],
 ];
 
-function filled(shape: number[], value: number): Tensor {
+export function filled(shape: number[], value: number): Tensor {
   return { shape, data: new Float32Array(shape.reduce((a, b) => a * b)).fill(value) };
 }
 
-/** A checkpoint's tensors under BERT's names, with starting values for those that only BISON has. */
+const LAYER_PARTS = [
+  ...['self.query', 'self.key', 'self.value', 'output.dense', 'output.LayerNorm'].map((part) => `attention.${part}`),
+  'intermediate.dense',
+  'output.dense',
+  'output.LayerNorm',
+];
+
+/** What a network of this depth cannot do without. */
+function parameterNames(layers: number): string[] {
+  const withBias = (name: string) => [`${name}.weight`, `${name}.bias`];
+  return [
+    ...['word', 'position', 'token_type', 'segment'].map((table) => `embeddings.${table}_embeddings.weight`),
+    ...withBias('embeddings.LayerNorm'),
+    ...Array.from({ length: layers }, (_, layer) => [
+      gateName(layer),
+      ...LAYER_PARTS.flatMap((part) => withBias(`encoder.layer.${layer}.${part}`)),
+    ]).flat(),
+  ];
+}
+
+/** The network's part of a checkpoint's tensors under BERT's names, with starting values for those that only BISON has. */
 export function bisonParameters(
   model: string,
   tensors: Map<string, Tensor>,
@@ -49,9 +69,9 @@ export function bisonParameters(
       tensor,
     );
   }
-  return (name) => {
-    const tensor = parameters.get(name);
-    if (!tensor) throw unsupported(model, `its weights lack ${name}`);
-    return tensor;
-  };
+  const names = parameterNames(layers);
+  const missing = names.find((name) => !parameters.has(name));
+  if (missing) throw unsupported(model, `its weights lack ${missing}`);
+  const wanted = new Set([...names, POOLING_POWER]);
+  return new Map([...parameters].filter(([name]) => wanted.has(name)));
 }

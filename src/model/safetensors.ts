@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { bytesOf } from '../../index/arrays.js';
 
 export interface Tensor {
   shape: number[];
@@ -35,4 +36,19 @@ export function parseSafetensors(file: Buffer): Map<string, Tensor> {
     tensors.set(name, { shape, data });
   }
   return tensors;
+}
+
+/** The parts of a safetensors file, in order. */
+export function formatSafetensors(tensors: Map<string, Tensor>): Uint8Array[] {
+  let end = 0;
+  const entries = [...tensors].map(([name, { shape, data }]) => {
+    end += data.byteLength;
+    return [name, { dtype: 'F32', shape, data_offsets: [end - data.byteLength, end] }];
+  });
+  // Transformers refuses a file that does not name a framework.
+  const header = Buffer.from(JSON.stringify({ __metadata__: { format: 'pt' }, ...Object.fromEntries(entries) }));
+  const padding = Buffer.alloc(-header.length & 7, ' ');
+  const length = Buffer.alloc(8);
+  length.writeUInt32LE(header.length + padding.length);
+  return [length, header, padding, ...[...tensors.values()].map(({ data }) => bytesOf(data))];
 }

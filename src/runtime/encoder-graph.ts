@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import type { Checkpoint } from '../model/checkpoint.js';
 import { cacheFolder } from '../model/hub.js';
-import { bison } from '../model/network.js';
+import { bison, textVectors } from '../model/network.js';
 import { measureRanges } from './calibration.js';
 import { FloatOperations } from './float-operations.js';
 import { Int8Operations } from './int8-operations.js';
@@ -13,18 +13,25 @@ import { type Batch, Session } from './session.js';
 
 export type Precision = 'int8' | 'fp32';
 
+export interface GraphOptions {
+  precision: Precision;
+  gate: number;
+  /** Where the built graph is kept, if not in the user's cache. `false` keeps none. */
+  cache?: string | false;
+}
+
 /** Raise this with any change to the graph or to its calibration, so that cached graphs are built again. */
 const GRAPH_REVISION = 1;
 
 /** The ONNX model that maps a batch to pooled vectors. `samples` calibrate the int8 form. */
 export async function encoderGraph(
   checkpoint: Checkpoint,
-  { precision, gate }: { precision: Precision; gate: number },
+  { precision, gate, cache = cacheFolder('graphs') }: GraphOptions,
   samples: () => Batch[],
 ): Promise<Uint8Array> {
-  const { architecture, pooling, fingerprint } = checkpoint;
+  const { architecture, fingerprint } = checkpoint;
   const finish = (graph: OnnxGraph, operations: FloatOperations) => {
-    graph.output('vectors', operations.pool(bison(operations, architecture, declareInputs(graph)), pooling));
+    graph.output('vectors', textVectors(operations, checkpoint, declareInputs(graph)), ['texts', architecture.hidden]);
     return graph.encode();
   };
   if (precision === 'fp32') {
@@ -32,7 +39,7 @@ export async function encoderGraph(
     return finish(graph, new FloatOperations(graph, await checkpoint.parameters(gate), architecture));
   }
 
-  return cached(cacheFolder('graphs', `${fingerprint}-${gate}-${GRAPH_REVISION}`), async () => {
+  const build = async () => {
     const parameters = await checkpoint.parameters(gate);
     const probe = new OnnxGraph();
     const float = new FloatOperations(probe, parameters, architecture);
@@ -42,16 +49,17 @@ export async function encoderGraph(
     const ranges = await measureRanges(session, samples()).finally(() => session.release());
     const graph = new OnnxGraph();
     return finish(graph, new Int8Operations(graph, parameters, architecture, ranges));
-  });
+  };
+  return cache ? cached(join(cache, `${fingerprint}-${gate}-${GRAPH_REVISION}`), build) : build();
 }
 
 function declareInputs(graph: OnnxGraph): Record<'ids' | 'positions' | 'types' | 'segments' | 'weights', Value> {
   return {
-    ids: graph.input('ids', ELEMENT.Int32Array),
-    positions: graph.input('positions', ELEMENT.Int32Array),
-    types: graph.input('types', ELEMENT.Int32Array),
-    segments: graph.input('segments', ELEMENT.Int32Array),
-    weights: graph.input('weights', ELEMENT.Float32Array),
+    ids: graph.input('ids', ELEMENT.Int32Array, ['texts', 'tokens']),
+    positions: graph.input('positions', ELEMENT.Int32Array, [1, 'tokens']),
+    types: graph.input('types', ELEMENT.Int32Array, [1, 1]),
+    segments: graph.input('segments', ELEMENT.Int32Array, ['texts', 'tokens']),
+    weights: graph.input('weights', ELEMENT.Float32Array, ['texts', 'tokens', 1]),
   };
 }
 

@@ -1,6 +1,7 @@
 import type { Architecture, Pooling } from '../model/config.js';
 import type { Operations } from '../model/network.js';
 import type { Parameters } from '../model/parameters.js';
+import type { Tensor } from '../model/safetensors.js';
 import type { OnnxGraph, Value } from './onnx-graph.js';
 
 /** Reads the network as an fp32 ONNX graph. The operators are fused here, so the runtime need not optimise it. */
@@ -10,7 +11,7 @@ export class FloatOperations implements Operations<Value> {
 
   constructor(
     protected readonly graph: OnnxGraph,
-    protected readonly parameters: Parameters,
+    private readonly parameters: Parameters,
     private readonly architecture: Architecture,
   ) {}
 
@@ -18,13 +19,17 @@ export class FloatOperations implements Operations<Value> {
     return this.graph.constant(Float32Array.of(value), []);
   }
 
+  has(name: string): boolean {
+    return this.parameters.has(name);
+  }
+
   parameter(name: string): Value {
-    const { data, shape } = this.parameters(name);
+    const { data, shape } = this.tensor(name);
     return this.graph.constant(data, shape);
   }
 
   spreadOverHeads(name: string): Value {
-    const { data } = this.parameters(name);
+    const { data } = this.tensor(name);
     // Untrained heads all have one value, and a scalar saves two passes over the keys.
     if (data.every((value) => value === data[0])) return this.scalar(data[0]);
     const { hidden, heads } = this.architecture;
@@ -45,6 +50,14 @@ export class FloatOperations implements Operations<Value> {
 
   log(x: Value): Value {
     return this.graph.node('Log', [x]);
+  }
+
+  exp(x: Value): Value {
+    return this.graph.node('Exp', [x]);
+  }
+
+  dropout(x: Value): Value {
+    return x;
   }
 
   gelu(x: Value): Value {
@@ -73,6 +86,10 @@ export class FloatOperations implements Operations<Value> {
     return pooling === 'mean'
       ? this.graph.node('ReduceMean', [states], { axes: [1], keepdims: 0 })
       : this.graph.node('Gather', [states, this.graph.constant(Int32Array.of(0), [])], { axis: 1 });
+  }
+
+  protected tensor(name: string): Tensor {
+    return this.parameters.get(name) as Tensor;
   }
 
   /** [batch, tokens, heads] to [batch, heads, tokens, tokens]: the attention operator does not broadcast over rows. */

@@ -45,7 +45,7 @@ export class Int8Operations extends FloatOperations {
 
   override gather(table: string, ids: Value): Value {
     const { graph } = this;
-    const tensor = this.parameters(table);
+    const tensor = this.tensor(table);
     if (tensor.shape[0] < LARGE_TABLE) return super.gather(table, ids);
     const { data, scales } = quantizeRows(tensor, EMBEDDING_LIMIT);
     const rows = graph.node('Gather', [graph.constant(data, tensor.shape), ids]);
@@ -57,7 +57,7 @@ export class Int8Operations extends FloatOperations {
     const { graph } = this;
     const input = this.quantized.get(x) ?? this.quantize(x, this.ranges[name]);
     this.quantized.set(x, input);
-    const { shape, data: weights } = this.parameters(`${name}.weight`);
+    const { shape, data: weights } = this.tensor(`${name}.weight`);
     const smoothed = weights.map((weight, i) => weight * input.smoothing[i % shape[1]]);
     const { data, scales } = quantizeRows({ shape, data: smoothed }, WEIGHT_LIMIT);
     return graph.node('com.microsoft:MatMulIntegerToFloat', [

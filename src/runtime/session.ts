@@ -18,6 +18,19 @@ export function disableTelemetry(): void {
   process.env.ORT_DISABLE_TELEMETRY ??= '1';
 }
 
+/** Loads a graph on the calling thread. */
+export async function loadGraph(graph: Uint8Array, threads: number) {
+  disableTelemetry();
+  const { default: ort } = await import('onnxruntime-node');
+  const session = await ort.InferenceSession.create(graph, {
+    // Higher levels introduce SkipLayerNormalization, which is five times slower than what it replaces.
+    graphOptimizationLevel: 'basic',
+    intraOpNumThreads: threads,
+    logSeverityLevel: 3,
+  });
+  return { ort, session };
+}
+
 /** An encoder graph loaded on the calling thread. A run blocks that thread. */
 export class Session {
   private constructor(
@@ -26,15 +39,8 @@ export class Session {
   ) {}
 
   static async create(graph: Uint8Array): Promise<Session> {
-    disableTelemetry();
-    const { default: ort } = await import('onnxruntime-node');
-    const session = await ort.InferenceSession.create(graph, {
-      // Higher levels introduce SkipLayerNormalization, which is five times slower than what it replaces.
-      graphOptimizationLevel: 'basic',
-      // A thread per session and a session per core is faster than threads within operators.
-      intraOpNumThreads: 1,
-      logSeverityLevel: 3,
-    });
+    // A thread per session and a session per core is faster than threads within operators.
+    const { ort, session } = await loadGraph(graph, 1);
     return new Session(ort, session);
   }
 

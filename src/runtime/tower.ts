@@ -1,11 +1,12 @@
 import { availableParallelism } from 'node:os';
 import type { Checkpoint } from '../model/checkpoint.js';
 import { readModelFile } from '../model/files.js';
+import type { Model } from '../model/save.js';
 import { type Features, Featurizer } from '../text/features.js';
 import { PieceTokenizer } from '../text/pieces.js';
 import { encodeInBatches, stack } from './batches.js';
 import { CALIBRATION_TEXTS } from './calibration.js';
-import { encoderGraph, type Precision } from './encoder-graph.js';
+import { encoderGraph, type GraphOptions } from './encoder-graph.js';
 import { Pool } from './pool.js';
 import { Session } from './session.js';
 
@@ -18,6 +19,19 @@ export interface BulkEncoder {
   close(): Promise<void>;
 }
 
+export async function loadFeaturizer(
+  model: Pick<Checkpoint, 'folder' | 'prefixes' | 'architecture'>,
+): Promise<Featurizer> {
+  const parse = (bytes: Buffer) => new PieceTokenizer(JSON.parse(bytes.toString()));
+  const { positions, weighting } = model.architecture;
+  return new Featurizer(
+    await readModelFile(model.folder, 'tokenizer.json', parse),
+    model.prefixes,
+    positions,
+    weighting === 'raw',
+  );
+}
+
 /** One side of the Siamese network, ready to run. Queries and documents share it until training parts them. */
 export class Tower {
   private session?: Promise<Session>;
@@ -25,13 +39,12 @@ export class Tower {
   private constructor(
     readonly checkpoint: Checkpoint,
     readonly featurizer: Featurizer,
-    private readonly graph: Uint8Array,
+    /** An ONNX model. */
+    readonly graph: Uint8Array,
   ) {}
 
-  static async load(checkpoint: Checkpoint, options: { precision: Precision; gate: number }): Promise<Tower> {
-    const parse = (bytes: Buffer) => new PieceTokenizer(JSON.parse(bytes.toString()));
-    const tokenizer = await readModelFile(checkpoint.folder, 'tokenizer.json', parse);
-    const featurizer = new Featurizer(tokenizer, checkpoint.prefixes, checkpoint.architecture.positions);
+  static async load(checkpoint: Checkpoint, options: GraphOptions): Promise<Tower> {
+    const featurizer = await loadFeaturizer(checkpoint);
     const samples = () =>
       CALIBRATION_TEXTS.flatMap((text) => featurizer.query({ text, tokens: [] }, new Map())).map((text) =>
         stack([text]),
@@ -39,11 +52,22 @@ export class Tower {
     return new Tower(checkpoint, featurizer, await encoderGraph(checkpoint, options, samples));
   }
 
+  /** A tower for a model in memory, as it stands now. */
+  static of(model: Model, precision: GraphOptions['precision'] = 'int8'): Promise<Tower> {
+    const checkpoint = { ...model, name: '', fingerprint: '', parameters: async () => model.parameters };
+    return Tower.load(checkpoint, { precision, gate: 0, cache: false });
+  }
+
   /** Encodes on the calling thread, so that a query never waits behind documents. */
   async encode(texts: Features[]): Promise<Float32Array[]> {
     if (texts.length === 0) return [];
     this.session ??= Session.create(this.graph);
     return encodeInBatches(texts, (await this.session).run);
+  }
+
+  /** Does now what the first query would otherwise wait for. */
+  async warmUp(): Promise<void> {
+    await this.encode(this.featurizer.query({ text: '', tokens: [] }, new Map()));
   }
 
   bulk(threads = availableParallelism()): BulkEncoder {
@@ -55,6 +79,12 @@ export class Tower {
       },
       close: async () => pool?.close(),
     };
+  }
+
+  /** Encodes one list of texts, on all cores if it is long. */
+  encodeAll(texts: Features[], threads?: number): Promise<Float32Array[]> {
+    const bulk = this.bulk(threads);
+    return bulk.encode(texts).finally(bulk.close);
   }
 
   async close(): Promise<void> {

@@ -6,7 +6,11 @@ import type { IndexView } from '../../index/view.js';
 import type { Backend } from './backend.js';
 
 /** The embedded index as a back end, for one query's clauses and eligible documents. */
-export function embeddedBackend(view: IndexView<unknown>, query: Clause[], scope: Scope): Backend<number> {
+export function embeddedBackend(
+  view: Pick<IndexView<unknown>, 'tieBreak' | 'vectorIndex' | 'vectorTable'>,
+  query: Clause[],
+  scope: Scope,
+): Backend<number> {
   const clauses = byBound(query);
   const { tieBreak } = view;
   return {

@@ -16,8 +16,11 @@ export interface QueryWord {
 
 /** Why a hit has its score: the legs' parts add up to it. */
 export interface Explanation extends Pick<Ranked<unknown>, 'identifier' | 'deep'> {
-  /** BM25F, and each query word's share of that. */
-  keyword?: Leg & { words: { word: string; score: number }[] };
+  /**
+   * BM25F, and what each query word earns from the document's own text. `learned` is the rest, which comes from other
+   * people's clicks and so is not given by word.
+   */
+  keyword?: Leg & { words: { word: string; score: number }[]; learned?: number };
   /** The cosine of the best passage; in hybrid mode, with the query after feedback. */
   semantic?: Leg;
 }
@@ -35,9 +38,16 @@ export function explainQuery(
   }));
 }
 
-export function explainHit({ doc, score: _, keyword, ...others }: Ranked<number>, clauses: WordClause[]): Explanation {
+/** `clauses` leave learned clicks out, and `learned` says whether the score did not. */
+export function explainHit(
+  { doc, score: _, keyword, ...others }: Ranked<number>,
+  clauses: WordClause[],
+  learned: boolean,
+): Explanation {
+  if (!keyword) return others;
   const words = clauses
     .map(({ word, impacts, weight }) => ({ word: word.text, score: weight * impactOn(impacts, doc) }))
     .filter(({ score }) => score > 0);
-  return { ...(keyword && { keyword: { ...keyword, words } }), ...others };
+  const rest = words.reduce((left, { score }) => left - score, keyword.score);
+  return { keyword: { ...keyword, words, ...(learned && { learned: rest }) }, ...others };
 }

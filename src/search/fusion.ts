@@ -20,14 +20,23 @@ export interface Ranked<Doc> extends Scored<Doc> {
   deep?: { part: number };
 }
 
+/** The part of fusion that training fits to a collection. */
+export interface Fusion {
+  /** The semantic leg's share of the score. */
+  share: number;
+  /** How much the best hits weigh against the query's own vector. */
+  feedback: number;
+}
+
+export const DEFAULT_FUSION: Fusion = { share: 0.55, feedback: 1 };
+
 /** How many documents each leg offers, and is scaled over. The first this many hits never depend on k. */
 export const DEPTH = 100;
 const FEEDBACK_DOCUMENTS = 5;
 /** How sharply feedback favours the best of them. */
 const FEEDBACK_SHARPNESS = 8;
-/** The semantic leg's share of the score, before feedback and after it. */
-const FIRST_SHARE = 0.5;
-const FINAL_SHARE = 0.55;
+/** How much less the semantic leg counts before feedback. */
+const FIRST_DISCOUNT = 0.05;
 /** The share of the keyword ceiling that a title with all of the query's words earns. */
 const FULL_MATCH = 0.6;
 /** A BM25F score that takes rare words in a large collection, and so is no accident whatever else the query holds. */
@@ -81,7 +90,7 @@ function fuse<Doc>(docs: Doc[], keyword: number[], semantic: number[], scales: S
 /** Scores the candidates at a depth. Depths are asked for in order, from the first. */
 type Tiers<Doc> = (depth: number) => Promise<Ranked<Doc>[]>;
 
-function hybridTiers<Doc>(backend: Backend<Doc>, query: Float32Array): Tiers<Doc> {
+function hybridTiers<Doc>(backend: Backend<Doc>, query: Float32Array, fusion: Fusion): Tiers<Doc> {
   let settled: { vector: Float32Array; scales: Scales } | undefined;
   return async (depth) => {
     const matches = await backend.keywordTop(depth);
@@ -101,23 +110,29 @@ function hybridTiers<Doc>(backend: Backend<Doc>, query: Float32Array): Tiers<Doc
       semantic: minMax(semantic),
       share: share / (share + (1 - share) * trust),
     });
-    const fused = fuse(docs, keyword, first, scalesFor(first, FIRST_SHARE));
-    const vector = await feedback(backend, query, sortByScore(fused, backend.tieBreak).slice(0, FEEDBACK_DOCUMENTS));
+    const fused = fuse(docs, keyword, first, scalesFor(first, fusion.share - FIRST_DISCOUNT));
+    const top = sortByScore(fused, backend.tieBreak).slice(0, FEEDBACK_DOCUMENTS);
+    const vector = await feedback(backend, query, top, fusion.feedback);
     const semantic = await backend.score(docs, vector);
-    settled = { vector, scales: scalesFor(semantic, FINAL_SHARE) };
+    settled = { vector, scales: scalesFor(semantic, fusion.share) };
     return fuse(docs, keyword, semantic, settled.scales);
   };
 }
 
 /** Moves the query towards its best hits (Rocchio, 1971), which lets the keyword leg inform the semantic one. */
-async function feedback<Doc>(backend: Backend<Doc>, query: Float32Array, top: Scored<Doc>[]): Promise<Float32Array> {
+async function feedback<Doc>(
+  backend: Backend<Doc>,
+  query: Float32Array,
+  top: Scored<Doc>[],
+  strength: number,
+): Promise<Float32Array> {
   const weights = top.map(({ score }) => Math.exp(FEEDBACK_SHARPNESS * score));
   const total = weights.reduce((sum, weight) => sum + weight);
   const vectors = await backend.vectors(
     top.map(({ doc }) => doc),
     query,
   );
-  return combine([query, ...vectors], [1, ...weights.map((weight) => weight / total)]);
+  return combine([query, ...vectors], [1, ...weights.map((weight) => (strength * weight) / total)]);
 }
 
 /** Fills the ranking to depth 100, then to 1,000 and so on. Deeper hits are only appended, so pages never overlap. */
@@ -145,10 +160,11 @@ export async function rank<Doc>(
   mode: Mode,
   query: Float32Array | undefined,
   count: number,
+  fusion = DEFAULT_FUSION,
 ): Promise<Ranked<Doc>[]> {
   if (!query)
     return (await backend.keywordTop(count)).map(({ doc, score }) => ({ doc, score, keyword: { score, part: score } }));
   const semanticTiers: Tiers<Doc> = async (depth) =>
     (await backend.vectorTop(query, depth)).map(({ doc, score }) => ({ doc, score, semantic: { score, part: score } }));
-  return deepen(backend, mode === 'hybrid' ? hybridTiers(backend, query) : semanticTiers, count);
+  return deepen(backend, mode === 'hybrid' ? hybridTiers(backend, query, fusion) : semanticTiers, count);
 }

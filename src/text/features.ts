@@ -34,6 +34,8 @@ export class Featurizer {
     prefixes: { query: string; document: string },
     /** The longest sequence that the model takes. */
     private readonly positions: number,
+    /** Leave the weights as they are, and give special tokens their mean. */
+    private readonly raw = false,
   ) {
     const opening = (prefix: string) => [...tokenizer.opening, ...tokenizer.pieces(prefix).ids];
     this.openings = { query: opening(prefixes.query), document: opening(prefixes.document) };
@@ -91,7 +93,7 @@ export class Featurizer {
         segments.push(0);
         weights.push(1);
       }
-      return { ids, segments, weights };
+      return { ids, segments, weights: this.raw && sum > 0 ? weights.map((weight) => weight * mean) : weights };
     });
   }
 }

@@ -5,7 +5,7 @@ export const PASSAGE_TOKENS = 128;
 
 /** The paper's budgets for title, anchor, URL and clicked queries. */
 const BUDGETS = [20, 20, 20, 68];
-const TOP_CLICKS = 5;
+export const TOP_CLICKS = 5;
 /** How far back a cut moves to keep a word whole. */
 const LONGEST_WORD = 8;
 

@@ -1,0 +1,71 @@
+import { hashOf, storedByNumber } from '../../../index/documents.js';
+import type { IndexView } from '../../../index/view.js';
+import { parseQuery, type Query } from '../../search/query.js';
+import type { Features, Featurizer } from '../../text/features.js';
+import type { FieldText } from '../../text/fields.js';
+import { queryWeights, type Statistics } from '../../text/weights.js';
+import { isNewcomer } from '../../training/held-out.js';
+import { analyzerFor, Schema } from '../schema.js';
+import type { Encoding, Settings } from '../settings.js';
+import { statisticsOf } from '../statistics.js';
+
+/** The documents of one commit, by number, as training sees them. */
+export class Corpus {
+  readonly settings: Settings;
+  readonly schema: Schema;
+  private snapshot?: Statistics;
+  private readonly groups = new Map<number, number>();
+  private readonly byText = new Map<string, number>();
+  private readonly newcomers = new Map<number, boolean>();
+
+  constructor(readonly view: IndexView<Settings>) {
+    this.settings = view.manifest.settings;
+    this.schema = new Schema(this.settings);
+  }
+
+  /** Only a collection with a model has them. */
+  get statistics(): Statistics {
+    this.snapshot ??= statisticsOf(this.settings.encoding as Encoding, this.view.store);
+    return this.snapshot;
+  }
+
+  documents(): number[] {
+    const { mask } = this.view.live;
+    return [...mask.keys()].filter((doc) => mask[doc] === 1);
+  }
+
+  fields(doc: number): FieldText[] {
+    return this.schema.analyze(this.document(doc));
+  }
+
+  /** The same for documents whose searched text is the same. */
+  group(doc: number): number {
+    let group = this.groups.get(doc);
+    if (group === undefined) {
+      const text = hashOf(JSON.stringify([...this.schema.texts(this.document(doc))].sort())).toString('latin1');
+      group = this.byText.get(text) ?? doc;
+      this.byText.set(text, group);
+      this.groups.set(doc, group);
+    }
+    return group;
+  }
+
+  readonly isNewcomer = (doc: number): boolean => {
+    const newcomer = this.newcomers.get(doc) ?? isNewcomer(this.view.idOf(doc));
+    this.newcomers.set(doc, newcomer);
+    return newcomer;
+  };
+
+  parse(text: string): Query {
+    return parseQuery(text, analyzerFor(this.settings.language), { phrases: false, prefix: false });
+  }
+
+  queryFeatures(featurizer: Featurizer, text: string): Features[] {
+    const query = this.parse(text);
+    return featurizer.query(query, queryWeights(query.tokens, this.statistics));
+  }
+
+  private document(doc: number) {
+    return JSON.parse(storedByNumber(this.view.store, doc).body);
+  }
+}

@@ -1,0 +1,114 @@
+import { allClicks, type ClickWords } from '../../../index/clicks.js';
+import { storedById } from '../../../index/documents.js';
+import { queryKey, type Slice, sliceOf } from '../../training/held-out.js';
+import { type Clicks, clickTokens } from '../clicks.js';
+import type { Corpus } from './corpus.js';
+
+/** A query, and the gain of each document that is relevant to it. */
+export interface Judged {
+  text: string;
+  gains: Map<number, number>;
+}
+
+export interface Logged extends Judged {
+  slice: Slice;
+}
+
+/** A query of a new log with its documents' ids and gains. A gain of 0 takes back what an earlier log said. */
+export type LogEntry = [text: string, gains: [id: string, gain: number][]];
+
+/** Queries and their relevant documents. */
+export class Log {
+  private constructor(
+    private readonly corpus: Corpus,
+    private readonly byKey: Map<string, Logged>,
+  ) {}
+
+  /** What the collection has learned from so far. */
+  static stored(corpus: Corpus): Log {
+    const log = new Log(corpus, new Map());
+    const { learned } = corpus.settings;
+    for (const { doc, clicks } of learned ? allClicks<Clicks>(corpus.view.store, learned.generation) : []) {
+      for (const [text, gain] of clicks.queries) log.entry(text).gains.set(doc, gain);
+    }
+    return log;
+  }
+
+  /** This log and a newer one together. Where both have a pair, the newer counts. */
+  with(entries: LogEntry[]): Log {
+    const copies = [...this.byKey].map(([key, query]) => [key, { ...query, gains: new Map(query.gains) }] as const);
+    const log = new Log(this.corpus, new Map(copies));
+    for (const [text, pairs] of entries) {
+      const { gains } = log.entry(text);
+      for (const [id, gain] of pairs) {
+        const doc = storedById(this.corpus.view.store, id)?.key;
+        if (doc !== undefined && gain > 0) gains.set(doc, gain);
+        else if (doc !== undefined) gains.delete(doc);
+      }
+      if (gains.size === 0) log.byKey.delete(queryKey(text));
+    }
+    return log;
+  }
+
+  has(text: string): boolean {
+    return this.byKey.has(queryKey(text));
+  }
+
+  /** In order of key, so that a log's order does not matter. */
+  slice(slice: Slice): Logged[] {
+    const keys = [...this.byKey.keys()].sort();
+    return keys.map((key) => this.byKey.get(key) as Logged).filter((query) => query.slice === slice);
+  }
+
+  /** All that may be learned from: no held-out query, and no newcomer. */
+  lessons(): Judged[] {
+    return this.slice('training')
+      .map(({ text, gains }) => ({ text, gains: new Map([...gains].filter(([doc]) => !this.corpus.isNewcomer(doc))) }))
+      .filter(({ gains }) => gains.size > 0);
+  }
+
+  all(): Judged[] {
+    return [...this.byKey.values()];
+  }
+
+  /** The clicks field as the held-out queries must meet it. */
+  clickWords(): ClickWords {
+    const words: ClickWords = [];
+    for (const [doc, clicks] of byDocument(this.lessons())) words[doc] = clickTokens(clicks, this.corpus);
+    return words;
+  }
+
+  /** The rows to store, held-out queries included. Without new `passages`, those that the vectors have stay. */
+  rows(passages?: Map<string, string[]>): [id: string, clicks: Clicks][] {
+    const { view, settings } = this.corpus;
+    const rows = new Map([...byDocument(this.all())].map(([doc, clicks]) => [view.idOf(doc), clicks]));
+    const note = (id: string, passage?: string[]) =>
+      passage && rows.set(id, { queries: rows.get(id)?.queries ?? [], passage });
+    for (const [id, passage] of passages ?? []) note(id, passage);
+    if (!passages && settings.learned?.documentTower) {
+      for (const { id, clicks } of allClicks<Clicks>(view.store, settings.learned.generation)) note(id, clicks.passage);
+    }
+    return [...rows];
+  }
+
+  private entry(text: string): Logged {
+    const key = queryKey(text);
+    const query = this.byKey.get(key) ?? { text, gains: new Map(), slice: sliceOf(text) };
+    this.byKey.set(key, query);
+    return query;
+  }
+}
+
+/** Each document's queries, best first. Of two that tie, the one with fewer documents says more about this one. */
+export function byDocument(queries: Judged[]): Map<number, Clicks> {
+  const clicks = new Map<number, Clicks>();
+  for (const { text, gains } of queries.toSorted((a, b) => a.gains.size - b.gains.size)) {
+    for (const [doc, gain] of gains) {
+      const own = clicks.get(doc) ?? { queries: [] };
+      own.queries.push([text, gain]);
+      clicks.set(doc, own);
+    }
+  }
+  for (const { queries } of clicks.values()) queries.sort(([, a], [, b]) => b - a);
+  return clicks;
+}

@@ -1,0 +1,88 @@
+import { TOP_CLICKS } from '../../text/passages.js';
+import { type MeasuredSet, measured } from '../../training/measured.js';
+import { sample } from '../../training/random.js';
+import type { Candidate, RankingSet } from '../../training/ranking-batch.js';
+import { clicksIn } from '../clicks.js';
+import { clickPassage, passagesOf, type Reader } from '../passages.js';
+import type { Corpus } from './corpus.js';
+import { byDocument, type Judged } from './log.js';
+import { Miner } from './mining.js';
+import type { Space } from './space.js';
+
+const E = (name: string, value: number) => Number(process.env[name] ?? value);
+/** What a query draws when documents cost no more than a dot product. */
+const AGAINST_VECTORS = { positives: E('FP', 16), semantic: E('FS', 24), keyword: E('FK', 8) };
+/** What it draws when they must be encoded: its negatives come from this deep in each leg. */
+const AGAINST_TEXTS = { positives: E('TP', 1), negatives: E('TN', 1), depth: E('TD', 30) };
+
+/** Which of a document's own passages is nearest to a vector. One of learned clicks would give the query away. */
+function passageFinder(corpus: Corpus, space: Space): (vector: Float32Array, doc: number) => number {
+  const table = space.vectors.vectorTable();
+  const clicksOf = clicksIn(corpus.view.store, corpus.settings.learned);
+  return (vector, doc) => {
+    const labels = table.labelsOf(doc);
+    if (labels.length > 1 && clicksOf(corpus.view.idOf(doc))?.passage) labels.pop();
+    const scores = labels.map((label) => table.dot(vector, label));
+    return scores.indexOf(Math.max(...scores));
+  };
+}
+
+/** Queries against the stored vectors, which stay as they are. */
+export function againstVectors(corpus: Corpus, space: Space, lessons: Judged[]): Promise<MeasuredSet> {
+  const miner = new Miner(corpus, space, lessons);
+  const table = space.vectors.vectorTable();
+  const nearestPassage = passageFinder(corpus, space);
+  const { positives, semantic, keyword } = AGAINST_VECTORS;
+  const draw: RankingSet['draw'] = async (example, random) => {
+    const mined = await miner.draw(example, positives, random);
+    const candidate = (doc: number): Candidate => {
+      const label = table.firstLabel(doc) + nearestPassage(mined.vector, doc);
+      return { group: corpus.group(doc), key: label, content: () => table.vector(label) };
+    };
+    const negatives = [...(await mined.semantic(semantic)), ...mined.keyword(keyword)];
+    return { ...mined, positives: mined.positives.map(candidate), negatives: negatives.map(candidate) };
+  };
+  return measured({ size: miner.size, observe: miner.observe, draw }, positives + semantic + keyword);
+}
+
+/** Queries against passages that are encoded afresh. `withClicks` lets half of them be passages of clicked queries. */
+export function againstTexts(
+  corpus: Corpus,
+  space: Space,
+  lessons: Judged[],
+  withClicks: boolean,
+): Promise<MeasuredSet> {
+  const miner = new Miner(corpus, space, lessons);
+  const reader: Reader = { featurizer: space.tower.featurizer, statistics: corpus.statistics, schema: corpus.schema };
+  const nearestPassage = passageFinder(corpus, space);
+  const clicks = byDocument(withClicks ? lessons : []);
+  const { positives, negatives, depth } = AGAINST_TEXTS;
+  const draw: RankingSet['draw'] = async (example, random) => {
+    const mined = await miner.draw(example, positives, random);
+    const candidate = (doc: number): Candidate => {
+      const group = corpus.group(doc);
+      // A query is hidden from its own document's clicks, or matching it would teach nothing.
+      const others = (clicks.get(doc)?.queries ?? [])
+        .slice(0, TOP_CLICKS + 1)
+        .map(([text]) => text)
+        .filter((text) => text !== mined.text)
+        .slice(0, TOP_CLICKS);
+      if (others.length > 0 && random() < 0.5) {
+        return {
+          group,
+          key: [group, ...others].join('\n'),
+          content: () => clickPassage(reader, corpus.fields(doc), others),
+        };
+      }
+      const passage = nearestPassage(mined.vector, doc);
+      return { group, key: `${group} ${passage}`, content: () => passagesOf(reader, corpus.fields(doc))[passage] };
+    };
+    const pool = random() < E('SEM', 0.5) ? await mined.semantic(depth) : mined.keyword(depth);
+    return {
+      ...mined,
+      positives: mined.positives.map(candidate),
+      negatives: sample(pool, negatives, random).map(candidate),
+    };
+  };
+  return measured({ size: miner.size, observe: miner.observe, draw }, positives + negatives);
+}

@@ -1,0 +1,166 @@
+import { existsSync, renameSync, rmSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import { hashOf, storedById, storedDocuments } from '../../../index/documents.js';
+import { strideOf } from '../../../index/vectors/blocks.js';
+import { VectorTable } from '../../../index/vectors/table.js';
+import { VectorIndex } from '../../../index/vectors/vector-index.js';
+import { openCheckpoint } from '../../model/checkpoint.js';
+import { loadModel, type Model, saveModel } from '../../model/save.js';
+import type { Engine } from '../../runtime/engine.js';
+import { Tower } from '../../runtime/tower.js';
+import type { TaskOptions } from '../../task.js';
+import { TOP_CLICKS } from '../../text/passages.js';
+import type { MeasuredSet } from '../../training/measured.js';
+import { randomFor, sample } from '../../training/random.js';
+import { BOTH_TOWERS, QUERY_TOWER, type Recipe, recipeFor } from '../../training/recipe.js';
+import { trainTowers } from '../../training/towers.js';
+import { ENCODED_FILE, Encoded } from '../encoded.js';
+import type { AnalyzedEntry } from '../entries.js';
+import { passagesOf } from '../passages.js';
+import { TOWERS_FOLDER } from '../towers.js';
+import type { Corpus } from './corpus.js';
+import { byDocument, type Judged } from './log.js';
+import { againstTexts, againstVectors } from './sets.js';
+import { Space, type Vectors } from './space.js';
+
+/** A rung that would have less time than this to train is not begun. */
+const FEWEST_SECONDS = 3;
+const TIMED_DOCUMENTS = 50;
+
+export interface TowerRungOptions extends TaskOptions {
+  engine: Engine;
+  /** Where checkpoints and new towers go. */
+  folder: string;
+  recipe: Partial<Recipe>;
+  threads?: number;
+}
+
+/** The two rungs that train a network. Each gives a space to try, or nothing if there is no time for it. */
+export class TowerRungs {
+  constructor(
+    private readonly corpus: Corpus,
+    private readonly lessons: Judged[],
+    private readonly options: TowerRungOptions,
+  ) {}
+
+  async queryTower(space: Space, deadline: number): Promise<Space | undefined> {
+    if (deadline - Date.now() < 1000 * FEWEST_SECONDS) return undefined;
+    const queries = await this.load(space.tower);
+    const set = await againstVectors(this.corpus, space, this.lessons);
+    await this.train({ queries }, set, recipeFor(QUERY_TOWER, this.options.recipe), deadline, [
+      space.tower.checkpoint.fingerprint,
+    ]);
+    return new Space(this.corpus, await this.save(queries), space.vectors);
+  }
+
+  /** `deadline` is for all of it, the encoding and the switch included. `passages` are the documents' clicked queries. */
+  async bothTowers(space: Space, start: Tower, withClicks: boolean, deadline: number) {
+    const switching = await this.switchingTime(space, start);
+    const trained = deadline - switching;
+    // Training for less time than the switch takes is not worth the switch.
+    if (trained - Date.now() < Math.max(switching, 1000 * FEWEST_SECONDS)) return undefined;
+
+    const recipe = recipeFor(BOTH_TOWERS, this.options.recipe);
+    const documents = { ...(await this.load(start)), fields: this.corpus.settings.searched };
+    const queries = recipe.towers === 'shared' ? documents : await this.load(space.tower);
+    const set = await againstTexts(this.corpus, space, this.lessons, withClicks);
+    const origin = [start, space.tower].map(({ checkpoint }) => checkpoint.fingerprint);
+    await this.train({ queries, documents }, set, recipe, trained, [...origin, withClicks]);
+
+    const tower = await this.save(documents);
+    const clicked = [...byDocument(withClicks ? this.lessons : [])];
+    const passages = new Map(
+      clicked.map(([doc, { queries }]) => [
+        this.corpus.view.idOf(doc),
+        queries.slice(0, TOP_CLICKS).map(([text]) => text),
+      ]),
+    );
+    const vectors = await this.encode(tower, passages);
+    return {
+      space: new Space(this.corpus, queries === documents ? tower : await this.save(queries), vectors),
+      tower,
+      passages,
+    };
+  }
+
+  private load({ checkpoint }: Tower): Promise<Model> {
+    return loadModel(checkpoint, this.corpus.settings.gate);
+  }
+
+  /** A run resumes only if all that went into it is the same. */
+  private async train(
+    models: { queries: Model; documents?: Model },
+    set: MeasuredSet,
+    recipe: Recipe,
+    deadline: number,
+    origin: unknown[],
+  ): Promise<void> {
+    const { engine, folder, signal, onProgress } = this.options;
+    const lessons = this.lessons.map(({ text, gains }) => [
+      text,
+      [...gains].map(([doc, gain]) => [this.corpus.view.idOf(doc), gain]),
+    ]);
+    const key = hashOf(JSON.stringify([origin, this.corpus.settings.encoding, recipe, lessons])).toString('hex');
+    await trainTowers(engine, models, set, {
+      ...recipe,
+      seconds: (deadline - Date.now()) / 1000,
+      file: join(folder, `${key}.safetensors`),
+      signal,
+      onProgress,
+    });
+  }
+
+  /** Writes a tower under its fingerprint, and loads it as a search would. */
+  private async save(model: Model): Promise<Tower> {
+    const scratch = join(this.options.folder, TOWERS_FOLDER, 'new');
+    await saveModel(scratch, model);
+    const folder = join(this.options.folder, TOWERS_FOLDER, (await openCheckpoint(scratch)).fingerprint);
+    if (existsSync(folder)) rmSync(scratch, { recursive: true });
+    else renameSync(scratch, folder);
+    const { precision, gate } = this.corpus.settings;
+    return Tower.load(await openCheckpoint(folder), { precision, gate, cache: folder });
+  }
+
+  /** In milliseconds: encoding the collection, judging it by a scan, and building its graph, each timed on a sample. */
+  private async switchingTime(space: Space, tower: Tower): Promise<number> {
+    const { corpus } = this;
+    const reader = { featurizer: tower.featurizer, statistics: corpus.statistics, schema: corpus.schema };
+    const docs = sample(corpus.documents(), TIMED_DOCUMENTS, randomFor('timing'));
+    await tower.warmUp();
+    const began = performance.now();
+    const vectors = await tower.encode(docs.flatMap((doc) => passagesOf(reader, corpus.fields(doc)).slice(0, 4)));
+    const encoded = performance.now();
+    for (const vector of vectors) await space.nearest(vector, 1);
+    const [encoding, searching] = [encoded - began, performance.now() - encoded];
+    const { threads = availableParallelism() } = this.options;
+    // Adding a vector to the graph costs about what searching for it does, and so does its share of the scans.
+    return (corpus.view.manifest.passages * ((1.5 * encoding) / threads + 2 * searching)) / vectors.length;
+  }
+
+  /** Encodes every document, to be judged now and stored later. */
+  private async encode(tower: Tower, passages: Map<string, string[]>): Promise<Vectors> {
+    const { corpus } = this;
+    const { folder, threads, signal, onProgress } = this.options;
+    const { store, manifest } = corpus.view;
+    const table = new VectorTable(manifest.dimension);
+    const append = (doc: number, vectors: Uint8Array = new Uint8Array()) => {
+      const counts = new Int32Array(doc + 1 - table.docs).fill(vectors.length / strideOf(manifest.dimension), -1);
+      table.append({ firstDoc: table.docs, counts, vectors });
+    };
+    const encoded = new Encoded(join(folder, ENCODED_FILE));
+    await encoded
+      .fill(storedDocuments(store), corpus.schema, {
+        encoder: async () => ({ tower, statistics: corpus.statistics }),
+        clicksOf: (id) => ({ queries: [], passage: passages.get(id) }),
+        onEntry: ({ id, vectors }: AnalyzedEntry) => append(storedById(store, id)?.key as number, vectors),
+        total: manifest.documents,
+        threads,
+        signal,
+        onProgress,
+      })
+      .finally(() => encoded.close());
+    const index = new VectorIndex(table);
+    return { vectorTable: () => table, vectorIndex: async () => index };
+  }
+}

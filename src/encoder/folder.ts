@@ -1,0 +1,45 @@
+import { existsSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { QUERY_FOLDER } from '../model/checkpoint.js';
+import { readModelFile, STATISTICS_FILE } from '../model/files.js';
+import { type Model, saveModel } from '../model/save.js';
+import { LANGUAGES } from '../text/languages.js';
+import type { Statistics } from '../text/weights.js';
+
+const lexicon = z.object({
+  language: z.enum(LANGUAGES),
+  /** The fields to search, if not all that are prose. */
+  chosen: z.array(z.tuple([z.string(), z.number()])).optional(),
+  documents: z.number(),
+  fields: z.array(z.object({ weight: z.number(), averageLength: z.number() })),
+  /** Each term that is in more than one document, and in how many. */
+  frequencies: z.array(z.tuple([z.string(), z.number()])),
+});
+
+/** What a model needs, away from any collection, to weigh words as it did in training. */
+export type Lexicon = z.output<typeof lexicon>;
+
+/** A model that comes with no statistics takes every word for equally rare. */
+export async function readLexicon(folder: string): Promise<Lexicon> {
+  if (!existsSync(join(folder, STATISTICS_FILE)))
+    return { language: 'english', documents: 1, fields: [], frequencies: [] };
+  return readModelFile(folder, STATISTICS_FILE, (bytes) => lexicon.parse(JSON.parse(bytes.toString())));
+}
+
+export function statisticsIn({ documents, fields, frequencies }: Lexicon): Statistics {
+  const byTerm = new Map(frequencies);
+  return { documents, fields, documentFrequency: (term) => byTerm.get(term) ?? 1 };
+}
+
+/** Writes a model of one tower or two, which `--model` and `Encoder.open` load. */
+export async function saveTowers(
+  out: string,
+  towers: { queries: Model; documents: Model },
+  words: Lexicon,
+): Promise<void> {
+  await saveModel(out, towers.documents);
+  if (towers.queries !== towers.documents) await saveModel(join(out, QUERY_FOLDER), towers.queries);
+  await writeFile(join(out, STATISTICS_FILE), JSON.stringify(words), { flush: true });
+}

@@ -1,0 +1,65 @@
+import { quote } from '../../index/errors.js';
+import { DOCUMENT_IDS, type Layout, recordBatches } from './columns.js';
+import { cellsOf } from './table.js';
+import { badFile, openText } from './text.js';
+
+/** A query, and a document that people chose for it. */
+export interface Click {
+  query: string;
+  id: string | number;
+  /** How many times. Default: 1. */
+  count?: number;
+}
+
+const CLICKS: Layout = {
+  columns: [
+    ['query', 'querytext', 'searchquery', 'searchterm', 'searchterms', 'search', 'term', 'keyword', 'q'],
+    [...DOCUMENT_IDS.filter((name) => name !== 'id'), 'clickedid', 'itemid', 'resultid', 'did', 'id', 'sku'],
+  ],
+  optional: [['count', 'clicks', 'clickcount', 'numclicks', 'clicked', 'click', 'frequency', 'freq']],
+  bare(line) {
+    // ORCAS has no quoting, and its queries hold quotes.
+    const cells = line.includes('\t')
+      ? line.split('\t').map((cell) => cell.trim())
+      : cellsOf(line, line.includes(';') ? ';' : ',');
+    if (cells.length === 4 && /^https?:/i.test(cells[3])) return cells.slice(1, 3);
+    return cells.length === 2 || cells.length === 3 ? cells : undefined;
+  },
+  expected: "the columns query and id, and perhaps count, or ORCAS's four",
+  confidential: true,
+};
+
+const ANSWERS = new Map([
+  ['', 1],
+  ['true', 1],
+  ['yes', 1],
+  ['false', 0],
+  ['no', 0],
+]);
+
+/** A count is whole, so a mark before exactly three digits parts thousands, and any other can only come before zeros. */
+function parseCount(text: string): number | undefined {
+  const digits = /^(\d+|[1-9]\d{0,2}(?:[\s,.'’]\d{3})+)(?:[.,]0{1,2})?$/.exec(text)?.[1];
+  return digits ? Number(digits.replace(/\D/g, '')) : ANSWERS.get(text.toLowerCase());
+}
+
+/** Streams a click log: CSV, TSV or JSON of query, id and an optional count, or ORCAS. */
+export async function* readClicks(path: string): AsyncGenerator<Click> {
+  const file = await openText(path);
+  try {
+    for await (const batch of recordBatches(file, CLICKS)) {
+      for (const {
+        cells: [query, id, text = ''],
+        place,
+      } of batch) {
+        const count = parseCount(text.trim());
+        if (count === undefined) {
+          throw badFile(place(), `the count ${quote(text)} is not a whole number`, `Expected ${CLICKS.expected}`);
+        }
+        yield { query, id, count };
+      }
+    }
+  } finally {
+    file.close();
+  }
+}

@@ -1,0 +1,26 @@
+import { z } from 'zod';
+import type { DownloadOptions } from './model/hub.js';
+import { callback } from './options.js';
+
+/** How far a long call has got. Downloads count bytes, training counts percent, and the other stages count records. */
+export interface Progress {
+  stage: 'reading' | 'downloading' | 'encoding' | 'indexing' | 'training';
+  done: number;
+  /** Unknown while the input is being read. */
+  total?: number;
+  /** In training: the recent steps' loss, and how long the rest of this run will take. */
+  loss?: number;
+  secondsLeft?: number;
+}
+
+export interface TaskOptions {
+  /** Stops the call. What it had committed stays, and the same call again carries on from there. */
+  signal?: AbortSignal;
+  onProgress?: (progress: Progress) => void;
+}
+
+export const taskOptions = z.strictObject({ signal: z.instanceof(AbortSignal).optional(), onProgress: callback });
+
+export function downloadOptions({ signal, onProgress }: TaskOptions): DownloadOptions {
+  return { signal, onDownload: (done, total) => onProgress?.({ stage: 'downloading', done, total }) };
+}

@@ -1,0 +1,44 @@
+import { logSumExp, MASKED, stopGradient } from '../runtime/tensor-operations.js';
+import * as tf from '../runtime/tensorflow.js';
+import type { Recipe } from './recipe.js';
+
+/** Matrices have a row for each query and a column for each document. */
+export interface Scoring {
+  cosines: tf.Tensor;
+  /** Each positive pair's share of the loss. All of them add up to 1. */
+  targets: tf.Tensor;
+  /** 1 where the document may serve as a negative for the query. */
+  negatives: tf.Tensor;
+  scale: tf.Tensor;
+  bias: tf.Tensor;
+  /** From 0, where all negatives count the same, to 1, where the most competitive count most. */
+  hardness: tf.Tensor;
+}
+
+const rowSum = (x: tf.Tensor) => tf.sum(x, 1, true);
+const onlyNegatives = (logits: tf.Tensor, negatives: tf.Tensor) => tf.add(logits, tf.mul(tf.sub(1, negatives), MASKED));
+
+/** Softmax NCE. Each positive competes with the negatives, and never with another positive. */
+function softmax({ cosines, targets, negatives, scale }: Scoring): tf.Tensor {
+  const logits = tf.mul(cosines, scale);
+  return tf.sum(tf.mul(targets, tf.softplus(tf.sub(logSumExp(onlyNegatives(logits, negatives)), logits))));
+}
+
+/**
+ * The paper's cross entropy of sigmoid(w s + b). A query's negatives weigh as much in all as its positives. From a poor
+ * start the hardest alone would collapse every vector to one point, so they take over gradually.
+ */
+function sigmoid({ cosines, targets, negatives, scale, bias, hardness }: Scoring): tf.Tensor {
+  const scaled = tf.mul(cosines, scale);
+  const logits = tf.add(scaled, bias);
+  const rivalry = tf.softmax(onlyNegatives(tf.mul(scaled, hardness), negatives));
+  const shares = stopGradient(tf.mul(tf.mul(rivalry, negatives), rowSum(targets)));
+  return tf.sum(tf.add(tf.mul(targets, tf.softplus(tf.neg(logits))), tf.mul(shares, tf.softplus(logits))));
+}
+
+export const RANKING_LOSSES: Record<Recipe['loss'], (scoring: Scoring) => tf.Tensor> = { softmax, sigmoid };
+
+/** Scales each row to unit length, and leaves a row of zeros alone. */
+export function unitRows(vectors: tf.Tensor): tf.Tensor {
+  return tf.mul(vectors, tf.rsqrt(tf.add(rowSum(tf.square(vectors)), 1e-12)));
+}

@@ -1,0 +1,43 @@
+import { existsSync } from 'node:fs';
+import { readFile, rename, writeFile } from 'node:fs/promises';
+import type { Parameters } from '../model/parameters.js';
+import { formatSafetensors, parseSafetensors, type Tensor } from '../model/safetensors.js';
+
+/** How far a run has got. */
+export interface Position {
+  steps: number;
+  examples: number;
+  /** From 0 to 1. */
+  progress: number;
+}
+
+/** All that a run needs to carry on. */
+export interface RunState {
+  position: Position;
+  parameters: Parameters;
+  moments: Parameters;
+}
+
+const POSITION = 'position';
+
+export async function saveRun(file: string, { position, parameters, moments }: RunState): Promise<void> {
+  // The container holds 32-bit words, and gives them back bit for bit.
+  const words = new Float32Array(Float64Array.of(position.steps, position.examples, position.progress).buffer);
+  const tensors = new Map([...parameters, ...moments, [POSITION, { shape: [words.length], data: words }]]);
+  await writeFile(`${file}.new`, formatSafetensors(tensors), { flush: true });
+  await rename(`${file}.new`, file);
+}
+
+/** Puts a saved run, if there is one, in place of a new one. */
+export async function restoreRun(file: string, { position, parameters, moments }: RunState): Promise<void> {
+  if (!existsSync(file)) return;
+  const saved = parseSafetensors(await readFile(file));
+  [position.steps, position.examples, position.progress] = new Float64Array(
+    (saved.get(POSITION) as Tensor).data.buffer,
+  );
+  saved.delete(POSITION);
+  for (const [name, tensor] of saved) {
+    if (parameters.has(name)) parameters.get(name)?.data.set(tensor.data);
+    else moments.set(name, tensor);
+  }
+}
