@@ -14,6 +14,7 @@ import { measureQuality, type QualityOptions, SYSTEMS, type System } from './qua
 import { mean, printTable } from './report.js';
 import { measureScale } from './scale.js';
 import { measureSpeed } from './speed.js';
+import { measureTraining, type TrainingBenchmark } from './training.js';
 
 const scratch = mkdtempSync(join(tmpdir(), 'bison-bench-'));
 const example = (file: string) => fileURLToPath(new URL(`../../examples/${file}`, import.meta.url));
@@ -88,6 +89,26 @@ program
   .description("what anchor text changes, on the entries of a manual's back-of-book index")
   .argument('<folder>', 'a Sphinx or DocBook manual in HTML')
   .action((folder: string) => measureAnchors(folder, scratch));
+const workOption = () =>
+  new Option('--work <dir>', 'keep indexes and results here, to resume or reuse them').default(
+    scratch,
+    'a temporary folder',
+  );
+const splits = (folder: string, split: string) =>
+  Promise.all([loadDataset(folder, { split: 'train' }), loadDataset(folder, { split })]);
+program
+  .command('train')
+  .description('what training gains, in what time and memory')
+  .argument('<folder...>', 'BEIR folders with a train split')
+  .option('--split <name>', 'to score on', 'test')
+  .option('--minutes <list>', 'a run for each', (text) => commaList(text).filter(Boolean).map(decimal), [2, 15])
+  .option('--shuffled <minutes>', "also a run in which each query has another's judgments", decimal)
+  .option('--python <path>', "also sentence-transformers' trainer, from this Python")
+  .option('--peer-minutes <n>', 'for that trainer', decimal, 10)
+  .addOption(workOption())
+  .action(async (folders: string[], options: TrainingBenchmark & { split: string }) => {
+    for (const folder of folders) await measureTraining(...(await splits(folder, options.split)), options);
+  });
 
 console.log(`${availableParallelism()} cores, ${cpus()[0].model}, Node ${process.versions.node}`);
 try {

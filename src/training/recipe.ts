@@ -61,12 +61,12 @@ export const BOTH_TOWERS: Recipe = {
   clip: 1,
   dropout: 0,
   batchSize: 32,
-  epochs: 4,
+  epochs: 3,
   towers: 'shared',
   seed: 0,
 };
 
-export const QUERY_TOWER: Recipe = { ...BOTH_TOWERS, learningRate: 2e-4, batchSize: 128, epochs: 4 };
+export const QUERY_TOWER: Recipe = { ...BOTH_TOWERS, learningRate: 2e-4, batchSize: 128 };
 
 export const TRIPLES: Recipe = { ...BOTH_TOWERS, learningRate: 5e-5, epochs: 1 };
 

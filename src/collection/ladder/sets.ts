@@ -9,11 +9,10 @@ import { byDocument, type Judged } from './log.js';
 import { Miner } from './mining.js';
 import type { Space } from './space.js';
 
-const E = (name: string, value: number) => Number(process.env[name] ?? value);
 /** What a query draws when documents cost no more than a dot product. */
-const AGAINST_VECTORS = { positives: E('FP', 16), semantic: E('FS', 24), keyword: E('FK', 8) };
+const AGAINST_VECTORS = { positives: 16, semantic: 24, keyword: 8 };
 /** What it draws when they must be encoded: its negatives come from this deep in each leg. */
-const AGAINST_TEXTS = { positives: E('TP', 1), negatives: E('TN', 1), depth: E('TD', 30) };
+const AGAINST_TEXTS = { positives: 2, negatives: 1, depth: 30 };
 
 /** Which of a document's own passages is nearest to a vector. One of learned clicks would give the query away. */
 function passageFinder(corpus: Corpus, space: Space): (vector: Float32Array, doc: number) => number {
@@ -77,7 +76,7 @@ export function againstTexts(
       const passage = nearestPassage(mined.vector, doc);
       return { group, key: `${group} ${passage}`, content: () => passagesOf(reader, corpus.fields(doc))[passage] };
     };
-    const pool = random() < E('SEM', 0.5) ? await mined.semantic(depth) : mined.keyword(depth);
+    const pool = random() < 0.5 ? await mined.semantic(depth) : mined.keyword(depth);
     return {
       ...mined,
       positives: mined.positives.map(candidate),

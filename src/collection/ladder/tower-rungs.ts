@@ -26,6 +26,9 @@ import { Space, type Vectors } from './space.js';
 
 /** A rung that would have less time than this to train is not begun. */
 const FEWEST_SECONDS = 3;
+/** A short log gets smaller batches than the default, so that an epoch has this many steps. */
+const FEWEST_STEPS = 24;
+const SMALLEST_BATCH = 16;
 const TIMED_DOCUMENTS = 50;
 
 export interface TowerRungOptions extends TaskOptions {
@@ -38,6 +41,9 @@ export interface TowerRungOptions extends TaskOptions {
 
 /** The two rungs that train a network. Each gives a space to try, or nothing if there is no time for it. */
 export class TowerRungs {
+  /** As the latest run measured it. */
+  private tokensPerMs = Number.POSITIVE_INFINITY;
+
   constructor(
     private readonly corpus: Corpus,
     private readonly lessons: Judged[],
@@ -48,9 +54,7 @@ export class TowerRungs {
     if (deadline - Date.now() < 1000 * FEWEST_SECONDS) return undefined;
     const queries = await this.load(space.tower);
     const set = await againstVectors(this.corpus, space, this.lessons);
-    await this.train({ queries }, set, recipeFor(QUERY_TOWER, this.options.recipe), deadline, [
-      space.tower.checkpoint.fingerprint,
-    ]);
+    await this.train({ queries }, set, this.recipe(QUERY_TOWER), deadline, [space.tower.checkpoint.fingerprint]);
     return new Space(this.corpus, await this.save(queries), space.vectors);
   }
 
@@ -61,10 +65,13 @@ export class TowerRungs {
     // Training for less time than the switch takes is not worth the switch.
     if (trained - Date.now() < Math.max(switching, 1000 * FEWEST_SECONDS)) return undefined;
 
-    const recipe = recipeFor(BOTH_TOWERS, this.options.recipe);
+    const recipe = this.recipe(BOTH_TOWERS);
     const documents = { ...(await this.load(start)), fields: this.corpus.settings.searched };
     const queries = recipe.towers === 'shared' ? documents : await this.load(space.tower);
     const set = await againstTexts(this.corpus, space, this.lessons, withClicks);
+    const { texts, tokens } = set.loads.documents;
+    // Less than one pass over the log does not catch up with a query tower that has had several.
+    if ((set.size * texts.mean * tokens.mean) / this.tokensPerMs > trained - Date.now()) return undefined;
     const origin = [start, space.tower].map(({ checkpoint }) => checkpoint.fingerprint);
     await this.train({ queries, documents }, set, recipe, trained, [...origin, withClicks]);
 
@@ -82,6 +89,14 @@ export class TowerRungs {
       tower,
       passages,
     };
+  }
+
+  private recipe(defaults: Recipe): Recipe {
+    const batchSize = Math.min(
+      defaults.batchSize,
+      Math.max(SMALLEST_BATCH, Math.round(this.lessons.length / FEWEST_STEPS)),
+    );
+    return recipeFor({ ...defaults, batchSize }, this.options.recipe);
   }
 
   private load({ checkpoint }: Tower): Promise<Model> {
@@ -102,13 +117,14 @@ export class TowerRungs {
       [...gains].map(([doc, gain]) => [this.corpus.view.idOf(doc), gain]),
     ]);
     const key = hashOf(JSON.stringify([origin, this.corpus.settings.encoding, recipe, lessons])).toString('hex');
-    await trainTowers(engine, models, set, {
+    const { tokens, seconds } = await trainTowers(engine, models, set, {
       ...recipe,
       seconds: (deadline - Date.now()) / 1000,
       file: join(folder, `${key}.safetensors`),
       signal,
       onProgress,
     });
+    if (tokens > 0) this.tokensPerMs = tokens / seconds / 1000;
   }
 
   /** Writes a tower under its fingerprint, and loads it as a search would. */
