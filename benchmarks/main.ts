@@ -9,6 +9,8 @@ import { BisonError } from '../src/index.js';
 import { measureAnchors } from './anchors.js';
 import { type DatasetOptions, loadDataset } from './dataset.js';
 import { measureLiveData } from './live.js';
+import { comparePaper } from './paper/compare.js';
+import { loadTask, type Task } from './paper/task.js';
 import { installPeers } from './peer.js';
 import { measureQuality, type QualityOptions, SYSTEMS, type System } from './quality.js';
 import { mean, printTable } from './report.js';
@@ -108,6 +110,18 @@ program
   .addOption(workOption())
   .action(async (folders: string[], options: TrainingBenchmark & { split: string }) => {
     for (const folder of folders) await measureTraining(...(await splits(folder, options.split)), options);
+  });
+program
+  .command('paper')
+  .description("the BISON paper's comparison: networks with and without word weights, trained alike")
+  .argument('<folder...>', 'BEIR folders with a train split')
+  .option('--split <name>', 'to score on', 'test')
+  .option('--scale <x>', "multiplies every run's steps", decimal, 1)
+  .addOption(workOption())
+  .action(async (folders: string[], options: { split: string; scale: number; work: string }) => {
+    const tasks: Task[] = [];
+    for (const folder of folders) tasks.push(await loadTask(...(await splits(folder, options.split)), options.work));
+    await comparePaper(tasks, options);
   });
 
 console.log(`${availableParallelism()} cores, ${cpus()[0].model}, Node ${process.versions.node}`);

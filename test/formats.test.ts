@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
-import { formatRun, readDocuments, readQrels, readQueries, readRun } from '../dist/src/index.js';
+import { formatRun, readClicks, readDocuments, readQrels, readQueries, readRun } from '../dist/src/index.js';
 import { all, fileOf, folderOf, jsonLines } from './support/helpers.js';
 
 const read = (name, content, options = {}) => all(readDocuments(fileOf(name, content), options));
@@ -252,4 +252,39 @@ describe('queries, judgments and runs', () => {
   ])('name the line of a fault (%#)', (reader, content, message) =>
     expect(reader(fileOf('file', content))).rejects.toThrow(message),
   );
+});
+
+describe('click logs', () => {
+  const expected = [
+    { query: '12" pizza, thin', id: 'D7', count: 1200 },
+    { query: '1984', id: '8', count: 1 },
+  ];
+
+  it.each([
+    ['a.csv', 'query,id,count\n"12"" pizza, thin",D7,"1,200"\n1984,8,\n'],
+    [
+      'a.csv',
+      'Clicks in May\n\nClicks;Search term;Day;Product ID\r\n1.200;12" pizza, thin;1;D7\r\n;;;\r\n1,0;1984;2;8\r\n',
+    ],
+    ['a.csv', '"12"" pizza, thin",D7,1200\n1984,8\n'],
+    ['a.tsv', '12" pizza, thin\tD7\t1200\n1984\t8\n'],
+    ['a.jsonl', '{"query":"12\\" pizza, thin","id":"D7","count":1200}\n{"query":1984,"id":8,"count":null}\n'],
+  ])('reads %s of %j', async (name, text) => {
+    expect(await all(readClicks(fileOf(name, text)))).toEqual(expected);
+  });
+
+  it('reads ORCAS', async () => {
+    const file = fileOf('orcas.tsv', '91\t"red shoes\tD7\thttps://example.org/a\n');
+    expect(await all(readClicks(file))).toEqual([{ query: '"red shoes', id: 'D7', count: 1 }]);
+  });
+
+  it.each([
+    ['query,id,count\nsecret,1,2.5\n', /line 2: the count is not a whole number/],
+    ['1,D7,secret\n', /line 1: the count is not a whole number/],
+    ['a\t1\nsecret\n', /line 2: this does not fit\. Expected the columns query and id/],
+  ])('refuses %j without quoting anyone', async (text, message) => {
+    const error = await all(readClicks(fileOf('a.csv', text))).catch((thrown) => thrown);
+    expect(error.message).toMatch(message);
+    expect(error.message).not.toContain('secret');
+  });
 });

@@ -4,7 +4,6 @@ import { z } from 'zod';
 import { BisonError, exceeded } from '../../index/errors.js';
 import { writeFolder } from '../../index/files.js';
 import { IndexReader } from '../../index/reader.js';
-import { snapshotFrequencies } from '../../index/snapshot.js';
 import { combine } from '../../index/vectors/arithmetic.js';
 import type { Document } from '../collection/schema.js';
 import { DEFAULT_SETTINGS, type IndexOptions, indexOptions, requested, type Settings } from '../collection/settings.js';
@@ -14,7 +13,7 @@ import { loadModel } from '../model/save.js';
 import { parseOptions } from '../options.js';
 import type { Tower } from '../runtime/tower.js';
 import type { Features } from '../text/features.js';
-import { type Lexicon, readLexicon, saveTowers } from './folder.js';
+import { type Lexicon, lexiconIn, readLexicon, saveTowers } from './lexicon.js';
 import { Reading } from './reading.js';
 
 export interface EncoderOptions extends Pick<IndexOptions, 'passages' | 'precision' | 'gate'> {
@@ -68,13 +67,7 @@ export class Encoder {
       .read(async ({ store, manifest: { settings } }) => {
         if (!settings.encoding)
           throw new BisonError('BAD_OPTION', `${folder}: it has no vectors. Index it with a model first.`);
-        const { documents, fields } = settings.encoding;
-        const frequencies = [...snapshotFrequencies(store)].map(({ key, documents }): [string, number] => [
-          key,
-          documents,
-        ]);
-        const lexicon = { language: settings.language, chosen: settings.fields, documents, fields, frequencies };
-        return new Encoder(await towersOf(store.folder, settings), lexicon, settings, threads);
+        return new Encoder(await towersOf(store.folder, settings), lexiconIn(store, settings), settings, threads);
       })
       .finally(() => reader.close());
   }

@@ -3,7 +3,7 @@ import { analyzerFor, type Document, Schema } from '../collection/schema.js';
 import { DEFAULT_SETTINGS, type Settings } from '../collection/settings.js';
 import type { Features, Featurizer } from '../text/features.js';
 import { queryWeights, type Statistics } from '../text/weights.js';
-import { type Lexicon, statisticsIn } from './folder.js';
+import { type Lexicon, statisticsIn } from './lexicon.js';
 
 /** Turns texts into a model's input as a collection would, but without one. */
 export class Reading {

@@ -2,10 +2,8 @@ import { createHash } from 'node:crypto';
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { BisonError } from '../../index/errors.js';
-import { snapshotFrequencies } from '../../index/snapshot.js';
 import { Schema } from '../collection/schema.js';
-import { DEFAULT_SETTINGS, type Encoding } from '../collection/settings.js';
-import { takeSnapshot } from '../collection/statistics.js';
+import { DEFAULT_SETTINGS } from '../collection/settings.js';
 import { openCheckpoint } from '../model/checkpoint.js';
 import { INITIAL_GATE } from '../model/parameters.js';
 import { loadModel, type Model } from '../model/save.js';
@@ -19,7 +17,7 @@ import type { Channel } from '../training/process.js';
 import { recipeFor, TRIPLES, type TrainingOptions } from '../training/recipe.js';
 import { trainTowers } from '../training/towers.js';
 import { type NumberedTriple, positivesOf, tripleSet } from '../training/triple-set.js';
-import { type Lexicon, saveTowers } from './folder.js';
+import { saveTowers, takeLexicon } from './lexicon.js';
 import { Reading } from './reading.js';
 
 export interface TripleJob {
@@ -54,22 +52,6 @@ async function startingTowers({ model, options }: TripleJob, towers: 'shared' | 
   return { documents, queries: towers === 'shared' ? documents : await load(checkpoint.query) };
 }
 
-async function lexiconOf(passages: string[], schema: Schema, signal?: AbortSignal): Promise<Lexicon> {
-  const snapshot = await takeSnapshot(
-    passages.map((body) => ({ body })),
-    schema,
-    { fingerprint: '' },
-    signal,
-  );
-  const frequencies = [...snapshotFrequencies(snapshot.connection)].map(({ key, documents }): [string, number] => [
-    key,
-    documents,
-  ]);
-  snapshot.close();
-  const { documents, fields } = schema.settings.encoding as Encoding;
-  return { language: schema.settings.language, documents, fields, frequencies };
-}
-
 /** Trains on triples, and writes the model into the job's folder. */
 export default async function trainOnTriples(job: TripleJob, { signal, emit }: Channel<Progress>): Promise<TripleRun> {
   const { queries, passages, folder, options, deadline } = job;
@@ -87,7 +69,7 @@ export default async function trainOnTriples(job: TripleJob, { signal, emit }: C
   const towers = await startingTowers(job, recipe.towers);
   const schema = new Schema(DEFAULT_SETTINGS);
   schema.register(towers.documents.fields, 'the model');
-  const lexicon = await lexiconOf(passages, schema, signal);
+  const lexicon = await takeLexicon(passages, schema, signal);
   towers.documents.fields = schema.settings.searched;
   const reading = new Reading(await loadFeaturizer(towers.documents), lexicon, schema.settings.searched, 1);
   const features = {

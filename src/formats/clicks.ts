@@ -1,4 +1,3 @@
-import { quote } from '../../index/errors.js';
 import { DOCUMENT_IDS, type Layout, recordBatches } from './columns.js';
 import { cellsOf } from './table.js';
 import { badFile, openText } from './text.js';
@@ -54,7 +53,7 @@ export async function* readClicks(path: string): AsyncGenerator<Click> {
       } of batch) {
         const count = parseCount(text.trim());
         if (count === undefined) {
-          throw badFile(place(), `the count ${quote(text)} is not a whole number`, `Expected ${CLICKS.expected}`);
+          throw badFile(place(), 'the count is not a whole number', `Expected ${CLICKS.expected}`);
         }
         yield { query, id, count };
       }

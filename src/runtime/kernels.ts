@@ -53,6 +53,7 @@ export const KERNELS: Record<string, Kernel> = {
   Multiply: binary('Mul'),
   RealDiv: binary('Div'),
   Pow: binary('Pow'),
+  Equal: binary('Equal'),
   Identity: unary(),
   Erf: unary('Erf'),
   Exp: unary('Exp'),

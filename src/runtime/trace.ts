@@ -42,7 +42,7 @@ for (const [kernelName, kernel] of Object.entries(KERNELS)) {
       const given = Object.entries(inputs as Record<string, tf.TensorInfo>);
       const traced = given.map(([name, { dataId, shape }]) => [name, { value: tracer.values.get(dataId), shape }]);
       const result = kernel(tracer.graph, Object.fromEntries(traced), attrs as never);
-      const dtype = kernelName === 'Cast' ? 'float32' : given[0][1].dtype;
+      const dtype = kernelName === 'Cast' ? 'float32' : kernelName === 'Equal' ? 'bool' : given[0][1].dtype;
       return Array.isArray(result) ? result.map((part) => tracer.handle(part, dtype)) : tracer.handle(result, dtype);
     },
   });

@@ -14,6 +14,12 @@ const QUERY_TOKENS = 384;
 /** A query, like a special token, is segment 0; a document's field n is segment n + 1. */
 const QUERY_FIELD = -1;
 
+/** A text of at most this many tokens. It loses its last pieces, and keeps its closing token. */
+export function shortened({ ids, segments, weights }: Features, tokens: number): Features {
+  const cut = (values: number[]) => values.toSpliced(tokens - 1, Math.max(0, values.length - tokens));
+  return { ids: cut(ids), segments: cut(segments), weights: cut(weights) };
+}
+
 /** Whole-word weight sharing: each piece has the weight of the word that it starts in, and punctuation has none. */
 function pieceWeights({ tokens, pieces }: PiecedField, weights: WordWeights): number[] {
   let next = 0;

@@ -3,7 +3,7 @@ import type { NetworkInput } from '../model/network.js';
 import { MASKED, TensorOperations } from '../runtime/tensor-operations.js';
 import type * as tf from '../runtime/tensorflow.js';
 import type { Feeds, Tensors } from '../runtime/trace.js';
-import type { Features } from '../text/features.js';
+import { type Features, shortened } from '../text/features.js';
 import { type Random, randomFor } from './random.js';
 
 /** A traced step has fixed shapes, so texts are packed into this many rows of this many tokens. */
@@ -34,11 +34,8 @@ export class Pack {
   /** `slot` is the row of the output that will hold the text's vector. */
   add(features: Features, slot: number): void {
     const start = this.place(this.used, features) as number;
-    // The rare text that is longer than a row loses its last pieces, and keeps its closing token.
-    const { width } = this.grid;
-    const cut = (values: number[]) => values.toSpliced(width - 1, Math.max(0, values.length - width));
-    const { ids, segments, weights } = features;
-    this.texts.push({ features: { ids: cut(ids), segments: cut(segments), weights: cut(weights) }, slot, start });
+    // Rows are as wide as a sample of the texts needs, so a rare one is longer.
+    this.texts.push({ features: shortened(features, this.grid.width), slot, start });
   }
 
   /** The inputs that `readPack` takes. */

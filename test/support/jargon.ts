@@ -41,3 +41,11 @@ export async function accuracy(collection, mode = undefined) {
 
 /** What the tiny model needs to learn anything in a second or two. */
 export const QUICK = { learningRate: 0.01, epochs: 12, batchSize: 32 };
+
+/** Clicks as MS MARCO's text triples. */
+export function triplesText(rows: number) {
+  const textOf = (n) => `${DOCUMENTS[n].title} ${DOCUMENTS[n].text}`;
+  return clickLog(rows)
+    .map(({ query, id }, i) => `${query}\t${textOf(Number(id.slice(1)))}\t${textOf((37 * i) % DOCUMENTS.length)}\n`)
+    .join('');
+}

@@ -2,6 +2,11 @@ import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
+import type { Connection } from '../../index/connection.js';
+import { snapshotFrequencies } from '../../index/snapshot.js';
+import type { Schema } from '../collection/schema.js';
+import type { Encoding, Settings } from '../collection/settings.js';
+import { takeSnapshot } from '../collection/statistics.js';
 import { QUERY_FOLDER } from '../model/checkpoint.js';
 import { readModelFile, STATISTICS_FILE } from '../model/files.js';
 import { type Model, saveModel } from '../model/save.js';
@@ -26,6 +31,31 @@ export async function readLexicon(folder: string): Promise<Lexicon> {
   if (!existsSync(join(folder, STATISTICS_FILE)))
     return { language: 'english', documents: 1, fields: [], frequencies: [] };
   return readModelFile(folder, STATISTICS_FILE, (bytes) => lexicon.parse(JSON.parse(bytes.toString())));
+}
+
+/** Of the snapshot that a connection holds for these settings. */
+export function lexiconIn(connection: Connection, { language, fields: chosen, encoding }: Settings): Lexicon {
+  const { documents, fields } = encoding as Encoding;
+  const frequencies = [...snapshotFrequencies(connection)].map(({ key, documents }): [string, number] => [
+    key,
+    documents,
+  ]);
+  return { language, chosen, documents, fields, frequencies };
+}
+
+/** Of some documents, as JSON. */
+export async function takeLexicon(bodies: string[], schema: Schema, signal?: AbortSignal): Promise<Lexicon> {
+  const snapshot = await takeSnapshot(
+    bodies.map((body) => ({ body })),
+    schema,
+    { fingerprint: '' },
+    signal,
+  );
+  try {
+    return lexiconIn(snapshot.connection, schema.settings);
+  } finally {
+    snapshot.close();
+  }
 }
 
 export function statisticsIn({ documents, fields, frequencies }: Lexicon): Statistics {

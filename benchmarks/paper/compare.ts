@@ -1,0 +1,154 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import { hashOf } from '../../index/documents.js';
+import { BisonError } from '../../src/index.js';
+import { minus } from '../../src/training/held-out.js';
+import { runJob } from '../../src/training/process.js';
+import { randomFor } from '../../src/training/random.js';
+import { mean, percentile, printTable } from '../report.js';
+import type { Task } from './task.js';
+import type { Contender, Form } from './trial.js';
+
+interface Row {
+  name: string;
+  contender: Contender;
+  /** What it is compared with. */
+  baseline?: Contender;
+  seeds: number;
+  /** Only for documents of several fields. */
+  fielded?: boolean;
+}
+
+const RESAMPLES = 2000;
+const unweighted = (form: Form): Form => {
+  const { layers, pooling, tokens, steps } = form;
+  return { layers, pooling, weighting: 'multiply', gate: 0, steering: 0, tokens, steps };
+};
+
+/** `scale` multiplies every run's steps. */
+function rowsFor(scale: number): Row[] {
+  const steps = (count: number) => Math.ceil(scale * count);
+  const shallow: Form = {
+    layers: 3,
+    pooling: 'cls',
+    weighting: 'add',
+    gate: 0.5,
+    steering: 30,
+    tokens: 64,
+    steps: steps(150),
+  };
+  const standard: Form = {
+    layers: 6,
+    pooling: 'mean',
+    weighting: 'multiply',
+    gate: 0.05,
+    steering: 30,
+    tokens: 64,
+    steps: steps(60),
+  };
+  const row = (name: string, form: Form, seeds = 1, fielded = false): Row => ({
+    name,
+    contender: form,
+    baseline: unweighted(form),
+    seeds,
+    fielded,
+  });
+  return [
+    row('3 layers, [CLS]: added weights', shallow, 3),
+    row('  weights per piece', { ...shallow, ablation: 'pieces' }),
+    row('  one segment for all fields', { ...shallow, ablation: 'union' }, 1, true),
+    row('  IDF alone', { ...shallow, ablation: 'idf' }),
+    row("  the paper's exact form", { ...shallow, weighting: 'raw', gate: 1, steering: 0, loss: 'sigmoid' }),
+    row('6 layers, mean: the default', standard, 3),
+    row('  gates ten times as quick', { ...standard, steering: 300 }, 1, true),
+    row('  added weights', { ...standard, weighting: 'add', gate: 0.25 }, 1, true),
+    row('  gate 0.3, on a ramp', { ...standard, gate: 0.3, ramp: true }, 1, true),
+    row('  weighted pooling from 0.5', { ...standard, power: 0.5 }, 1, true),
+    row('  few-shot: a sixth of the steps', { ...standard, steps: steps(10) }, 1, true),
+    row('  128 tokens, half the steps', { ...standard, tokens: 128, steps: steps(30) }, 1, true),
+    { name: 'C-DSSM, from scratch', contender: { cDssm: true, steps: steps(1000) }, seeds: 1 },
+  ];
+}
+
+/** A 95% interval for the mean of paired differences, by resampling both the seeds and the queries. */
+function interval(bySeed: number[][]): number[] {
+  const random = randomFor('bootstrap');
+  const pick = <T>(items: T[]) => items[Math.floor(random() * items.length)];
+  const queries = [...bySeed[0].keys()];
+  const means = Array.from({ length: RESAMPLES }, () => {
+    const seeds = bySeed.map(() => pick(bySeed));
+    return mean(queries.map(() => pick(queries)).map((query) => mean(seeds.map((differences) => differences[query]))));
+  });
+  return [percentile(means, 0.025), percentile(means, 0.975)];
+}
+
+/** BISON against the same network without weights. Finished runs are kept in `work`, so it can be resumed. */
+export async function comparePaper(tasks: Task[], { work, scale }: { work: string; scale: number }): Promise<void> {
+  const limit = pLimit(availableParallelism());
+  const started = new Map<string, Promise<number[] | string>>();
+  mkdirSync(join(work, 'paper'), { recursive: true });
+
+  async function run(task: Task, contender: Contender, seed: number, file: string): Promise<number[] | string> {
+    if (existsSync(file)) return JSON.parse(readFileSync(file, 'utf8'));
+    const began = Date.now();
+    const result = await runJob<unknown, number[], never>(
+      new URL('./trial.js', import.meta.url),
+      { task, contender, seed },
+      { emit() {} },
+    ).catch((error) => {
+      if (error instanceof BisonError && /collapsed|finite/.test(error.message)) return error.message;
+      throw error;
+    });
+    writeFileSync(file, JSON.stringify(result));
+    console.error(
+      task.name,
+      JSON.stringify(contender),
+      seed,
+      Array.isArray(result) ? mean(result).toFixed(4) : result,
+      `${Math.round((Date.now() - began) / 1000)} s`,
+    );
+    return result;
+  }
+
+  const scores = (task: Task, contender: Contender, seeds: number) =>
+    Promise.all(
+      Array.from({ length: seeds }, (_, seed) => {
+        const key = hashOf(JSON.stringify([task.name, task.test.queries, contender, seed])).toString('hex');
+        if (!started.has(key)) started.set(key, limit(run, task, contender, seed, join(work, 'paper', key)));
+        return started.get(key) as Promise<number[] | string>;
+      }),
+    );
+
+  async function cells(task: Task, { name, contender, baseline, seeds }: Row): Promise<(string | number)[]> {
+    const [own, plain] = await Promise.all([
+      scores(task, contender, seeds),
+      baseline ? scores(task, baseline, seeds) : [],
+    ]);
+    const failure = [...own, ...plain].find((result) => typeof result === 'string');
+    if (failure) return [name, seeds, failure];
+    const [weighted, bare] = [own, plain] as number[][][];
+    if (!baseline) return [name, seeds, mean(weighted.flat()).toFixed(4)];
+    const differences = weighted.map((values, seed) => minus(values, bare[seed]));
+    const percent = (difference: number) =>
+      `${difference < 0 ? '' : '+'}${((100 * difference) / mean(bare.flat())).toFixed(1)}%`;
+    const means = [weighted, bare].map((values) => mean(values.flat()).toFixed(4));
+    return [name, seeds, ...means, percent(mean(differences.flat())), interval(differences).map(percent).join(' to ')];
+  }
+
+  const tables = tasks.map((task) => {
+    const fielded = task.lexicon.fields.filter(({ averageLength }) => averageLength > 0).length > 1;
+    return Promise.all(
+      rowsFor(scale)
+        .filter((row) => fielded || !row.fielded)
+        .map((row) => cells(task, row)),
+    );
+  });
+  for (const [i, rows] of (await Promise.all(tables)).entries()) {
+    printTable(`${tasks[i].name}: semantic nDCG@10`, [
+      ['', 'seeds', 'nDCG', 'unweighted', 'gain', '95% interval'],
+      ...rows,
+    ]);
+  }
+}

@@ -1,0 +1,61 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { parseSafetensors } from '../../dist/src/model/safetensors.js';
+import { cli, cosine, fileOf, folderOf, freshPath } from '../support/helpers.js';
+import { triplesText } from '../support/jargon.js';
+import { tinyModelFiles, tinyWeights } from '../support/tiny-model.js';
+
+const built = process.env.BISON_TENSORFLOW;
+
+describe.skipIf(!built)('the real tfjs-node-gpu', () => {
+  // conda-forge's libtensorflow needs a newer C++ library than the system's.
+  const env = { NODE_PATH: `${built}/node_modules`, LD_PRELOAD: `${built}/conda/lib/libstdc++.so.6` };
+  const triples = fileOf('triples.tsv', triplesText(400));
+  const weightsIn = (folder) => parseSafetensors(readFileSync(join(folder, 'model.safetensors')));
+
+  it.each([
+    ['multiply', ['--dropout', '0.1']],
+    ['add', ['--loss', 'sigmoid', '--towers', 'separate', '--batch-size', '250']],
+  ])('moves every weight as ONNX Runtime does, with weights that %s and %o', async (weighting, flags) => {
+    const model = folderOf(tinyModelFiles(tinyWeights(), { bison_weighting: weighting }));
+    // RAdam's first steps are in proportion to the gradient, where Adam's would hide a wrong size.
+    const recipe = ['--optimizer', 'radam', '--learning-rate', '0.02', ...flags];
+    const [onnx, tensorflow] = await Promise.all(
+      ['onnx', 'tensorflow'].map(async (backend) => {
+        const out = freshPath();
+        const run = await cli(
+          [
+            'train',
+            '--triples',
+            triples,
+            '--model',
+            model,
+            '--out',
+            out,
+            '--backend',
+            backend,
+            '--threads',
+            '1',
+            ...recipe,
+          ],
+          { env },
+        );
+        expect(run, run.stderr).toMatchObject({ code: 0 });
+        return weightsIn(out);
+      }),
+    );
+    const start = weightsIn(model);
+    let compared = 0;
+    for (const [name, { data }] of onnx) {
+      const origin = (i) => start.get(name)?.data[i] ?? (name.endsWith('gate') ? 0.05 : 0);
+      const [a, b] = [data, tensorflow.get(name).data].map((values) => values.map((value, i) => value - origin(i)));
+      // A key's bias has no gradient but rounding, and frozen tables have none at all.
+      if (Math.hypot(...a) < 1e-5) continue;
+      expect(cosine(a, b), name).toBeGreaterThan(0.999);
+      expect(Math.hypot(...b) / Math.hypot(...a), name).toBeCloseTo(1, 1);
+      compared++;
+    }
+    expect(compared).toBeGreaterThan(30);
+  });
+});
