@@ -114,13 +114,12 @@ program
 program
   .command('paper')
   .description("the BISON paper's comparison: networks with and without word weights, trained alike")
-  .argument('<folder...>', 'BEIR folders with a train split')
-  .option('--split <name>', 'to score on', 'test')
+  .argument('<folder...>', 'BEIR folders with train, dev and test splits')
   .option('--scale <x>', "multiplies every run's steps", decimal, 1)
   .addOption(workOption())
-  .action(async (folders: string[], options: { split: string; scale: number; work: string }) => {
+  .action(async (folders: string[], options: { scale: number; work: string }) => {
     const tasks: Task[] = [];
-    for (const folder of folders) tasks.push(await loadTask(...(await splits(folder, options.split)), options.work));
+    for (const folder of folders) tasks.push(await loadTask(folder, options.work));
     await comparePaper(tasks, options);
   });
 

@@ -73,11 +73,11 @@ async function peerRow(train: Dataset, test: Dataset, { python, peerMinutes, wor
   const file = join(work, 'peer.json');
   writeFileSync(file, JSON.stringify({ documents, lessons, queries: [...test.queries], seconds: 60 * peerMinutes }));
   const { result, megabytes } = await watched(run(python as string, [PEER, file], { maxBuffer: 1 << 28 }));
-  const { seconds, runs } = JSON.parse(result.stdout.trim().split('\n').at(-1) as string);
-  const scores = (runs as [string, [string, number][]][][]).map((found) =>
-    ndcg(test, new Map(found.map(([query, hits]) => [query, new Map(hits)]))),
+  const reply: { seconds: number; runs: [string, [string, number][]][][] } = JSON.parse(
+    result.stdout.trim().split('\n').at(-1) as string,
   );
-  return ['sentence-transformers', '', scores.sort().at(-1) as string, '', Math.round(seconds), megabytes, ''];
+  const scores = reply.runs.map((found) => ndcg(test, new Map(found.map(([query, hits]) => [query, new Map(hits)]))));
+  return ['sentence-transformers', '', scores.sort().at(-1) as string, '', Math.round(reply.seconds), megabytes, ''];
 }
 
 /** Trains copies of one index on the `train` judgments, with default settings, and scores them on `test`. */

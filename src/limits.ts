@@ -13,7 +13,7 @@ export const LIMITS = {
   /** `offset + k`. */
   results: 100_000,
   /** Pairs of a query and a document that one training reads. Of a longer log, it takes the commonest queries. */
-  trainingPairs: 1_000_000,
+  trainingPairs: 500_000,
   /** Triples that one training reads, from the start of its input. */
   triples: 200_000,
 } as const;

@@ -136,3 +136,13 @@ it('trains, reports and rolls back from the command line', async () => {
   expect((await cli(['rollback', '--index', index])).stdout).toBe(`${index}: untrained again.\n`);
   expect((await cli(['train', '--index', index])).stderr).toMatch(/give --clicks FILE, or both/);
 });
+
+it("gives a collection's own vectors, whatever its id field and language", async () => {
+  const folder = freshPath();
+  const document = { code: 'w9', title: 'w1 w2' };
+  const collection = await filled([document], { model, id: 'code', language: 'german' }, folder);
+  const encoder = await Encoder.fromIndex(folder);
+  const [[query], [[passage]]] = [await encoder.queries(['w3']), await encoder.documents([document])];
+  expect(cosine(query, passage)).toBeCloseTo((await collection.search('w3', { mode: 'semantic' })).hits[0].score, 2);
+  await encoder.close();
+});

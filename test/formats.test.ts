@@ -261,7 +261,7 @@ describe('click logs', () => {
   ];
 
   it.each([
-    ['a.csv', 'query,id,count\n"12"" pizza, thin",D7,"1,200"\n1984,8,\n'],
+    ['a.csv', 'query,id,count\n"12"" pizza, thin",D7,"1,200"\n1984,8,1\n'],
     [
       'a.csv',
       'Clicks in May\n\nClicks;Search term;Day;Product ID\r\n1.200;12" pizza, thin;1;D7\r\n;;;\r\n1,0;1984;2;8\r\n',
@@ -273,6 +273,12 @@ describe('click logs', () => {
     expect(await all(readClicks(fileOf(name, text)))).toEqual(expected);
   });
 
+  it('takes no query for a comment', async () => {
+    expect(await all(readClicks(fileOf('a.tsv', '#10 screws\td1\n')))).toEqual([
+      { query: '#10 screws', id: 'd1', count: 1 },
+    ]);
+  });
+
   it('reads ORCAS', async () => {
     const file = fileOf('orcas.tsv', '91\t"red shoes\tD7\thttps://example.org/a\n');
     expect(await all(readClicks(file))).toEqual([{ query: '"red shoes', id: 'D7', count: 1 }]);
@@ -280,10 +286,12 @@ describe('click logs', () => {
 
   it.each([
     ['query,id,count\nsecret,1,2.5\n', /line 2: the count is not a whole number/],
+    ['query,id,clicked\nsecret,1,\n', /line 2: the count is empty, which could mean 0 or 1/],
+    ['{"query":"a","id":1}\n{"query":secret}\n', /line 2: this is not JSON/],
     ['1,D7,secret\n', /line 1: the count is not a whole number/],
     ['a\t1\nsecret\n', /line 2: this does not fit\. Expected the columns query and id/],
   ])('refuses %j without quoting anyone', async (text, message) => {
-    const error = await all(readClicks(fileOf('a.csv', text))).catch((thrown) => thrown);
+    const error = await all(readClicks(fileOf('a.txt', text))).catch((thrown) => thrown);
     expect(error.message).toMatch(message);
     expect(error.message).not.toContain('secret');
   });

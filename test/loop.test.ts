@@ -4,7 +4,7 @@ import { openEngine } from '../dist/src/runtime/engine.js';
 import * as tf from '../dist/src/runtime/tensorflow.js';
 import { Tower } from '../dist/src/runtime/tower.js';
 import { exactNdcg } from '../dist/src/training/exact.js';
-import { mean, sliceOf } from '../dist/src/training/held-out.js';
+import { isHarm, mean, sliceOf } from '../dist/src/training/held-out.js';
 import { optimize } from '../dist/src/training/loop.js';
 import { Optimizer, rateAt } from '../dist/src/training/optimizer.js';
 import { epochOrder } from '../dist/src/training/random.js';
@@ -117,13 +117,16 @@ describe('training towers', () => {
     const whole = await trained(options);
     expect((await trained({ ...options, seed: 8 })).weights).not.toEqual(whole.weights);
 
-    const file = freshPath();
+    const checkpoint = { file: freshPath(), key: 'a' };
     const controller = new AbortController();
     const onProgress = ({ done }) => done > 40 && controller.abort();
-    await expect(trained({ ...options, file, onProgress, signal: controller.signal })).rejects.toThrow(/abort/);
-    const resumed = await trained({ ...options, file });
+    await expect(trained({ ...options, checkpoint, onProgress, signal: controller.signal })).rejects.toThrow(/abort/);
+    const resumed = await trained({ ...options, checkpoint });
     expect(resumed.result.tokens).toBeLessThan(0.8 * whole.result.tokens);
     expect(resumed.weights).toEqual(whole.weights);
+    expect((await trained({ ...options, checkpoint: { ...checkpoint, key: 'b' } })).result.tokens).toBe(
+      whole.result.tokens,
+    );
   });
 
   it('ends its schedule when time is up, and reports its loss and the time left', async () => {
@@ -185,4 +188,14 @@ it('holds out a tenth of the queries twice over, by their words alone', () => {
   for (const slice of ['choosing', 'confirming'])
     expect(slices.filter((name) => name === slice).length / 5000).toBeCloseTo(0.1, 1.5);
   expect(Array.from({ length: 5000 }, (_, n) => sliceOf(` ${n},  CAFE No?`))).toEqual(slices);
+});
+
+it('takes a sure loss for harm, and a large one even if few queries show it', () => {
+  const harm = (lost, of, by = 1) =>
+    isHarm(
+      Array(of).fill(1),
+      Array.from({ length: of }, (_, n) => (n < lost ? 1 - by : 1)),
+    );
+  expect([harm(1, 1), harm(2, 10), harm(30, 300, 0.2)]).toEqual([true, true, true]);
+  expect([harm(0, 5), harm(1, 30), harm(300, 300, 0.005)]).toEqual([false, false, false]);
 });

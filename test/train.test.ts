@@ -8,7 +8,7 @@ import { sliceOf } from '../dist/src/training/held-out.js';
 import { cosine, filled, folderOf, freshPath, ids, KEYWORD, open, scores, script } from './support/helpers.js';
 import { accuracy, askFor, clickLog, DOCUMENTS, inSlice, QUICK } from './support/jargon.js';
 import { seeded } from './support/random.js';
-import { tinyModelFiles, tinyWeights } from './support/tiny-model.js';
+import { safetensors, tinyModelFiles, tinyWeights } from './support/tiny-model.js';
 
 const model = folderOf(tinyModelFiles());
 const clicks = clickLog(1200);
@@ -89,6 +89,18 @@ describe('learned clicks', () => {
     await collection.check();
   });
 
+  it('do not come back for a document that is deleted, and another added in its place, during a training', async () => {
+    const { collection } = await trained.copy();
+    let replaced;
+    const onRung = () => {
+      replaced ??= Promise.all([collection.delete('d5'), collection.add([{ id: 'd5', title: 'other' }])]);
+    };
+    const more = clickLog(2400, 2).map(({ query, id }) => ({ id, query: query.replaceAll('w', 'v') }));
+    expect((await collection.train({ clicks: more, onRung })).outcome).toBe('adopted');
+    await replaced;
+    expect(await ids(collection, SECRET)).toEqual([]);
+  });
+
   it('add up over trainings, which roll back one at a time', async () => {
     const collection = await filled(DOCUMENTS, KEYWORD);
     const untrained = await sample(collection);
@@ -158,11 +170,34 @@ describe('what is not adopted', () => {
   });
 
   it.each([
+    [1e-12, /no gain/],
     [0.3, /no gain|harmful/],
     [1e30, /failed.*the loss is not finite/],
-  ])('a tower that a learning rate of %d has ruined', async (learningRate, report) => {
+  ])('a tower that a learning rate of %d has ruined or left alone', async (learningRate, report) => {
     const options = { clicks: literal, rungs: ['query-tower'], learningRate, epochs: 1, batchSize: 128 };
     expect(JSON.stringify((await unchanged(DOCUMENTS, { model }, options)).rungs)).toMatch(report);
+  });
+
+  it('anything, when there is no time', async () => {
+    expect(outcomes(await unchanged(DOCUMENTS, KEYWORD, { clicks, minutes: 1e-6 }))).toEqual({
+      weights: 'no time',
+      clicks: 'no time',
+    });
+  });
+
+  it('a tower for vectors that a refresh has replaced meanwhile', async () => {
+    const own = folderOf(tinyModelFiles());
+    const collection = await filled(DOCUMENTS, { model: own });
+    let refreshed;
+    const onProgress = ({ stage }) => {
+      if (stage !== 'training' || refreshed) return;
+      writeFileSync(join(own, 'model.safetensors'), safetensors(tinyWeights(2)));
+      refreshed = collection.refresh({ model: own });
+    };
+    await expect(collection.train({ clicks, ...QUICK, rungs: ['query-tower'], onProgress })).rejects.toMatchObject({
+      code: 'SETTINGS_CONFLICT',
+    });
+    await refreshed;
   });
 
   it('a gain at the cost of documents without clicks', async () => {
@@ -323,6 +358,7 @@ describe('a live collection', () => {
     await expect(damaged.search('w1')).rejects.toThrow(/missing or damaged.*rollback/);
     await expect(damaged.check()).rejects.toMatchObject({ code: 'INDEX_DAMAGED' });
     await damaged.rollback();
+    await damaged.train({ clicks, ...QUICK, rungs: ['query-tower'] });
     await damaged.check();
 
     const other = folderOf(tinyModelFiles(tinyWeights(2)));

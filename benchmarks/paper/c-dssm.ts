@@ -53,7 +53,7 @@ export class CDssm implements Siamese {
     const feeds: Feeds = {};
     for (const side of SIDES) {
       const size = this.slots[side] * WORDS[side] * TRIGRAMS;
-      feeds[side] = { shape: [size], data: new Int32Array(size) };
+      feeds[`${side}.ids`] = { shape: [size], data: new Int32Array(size) };
       feeds[`${side}.present`] = { shape: [size, 1], data: new Float32Array(size) };
     }
     const chunk = {
@@ -63,7 +63,7 @@ export class CDssm implements Siamese {
       feeds: () => feeds,
       add(side: Side, text: Features, slot: number) {
         const ids = text.ids.slice(0, WORDS[side] * TRIGRAMS);
-        feeds[side].data.set(ids, slot * WORDS[side] * TRIGRAMS);
+        feeds[`${side}.ids`].data.set(ids, slot * WORDS[side] * TRIGRAMS);
         feeds[`${side}.present`].data.set(ids.map(Math.sign), slot * WORDS[side] * TRIGRAMS);
         chunk.members.push({ side, slot });
         chunk.tokens += 1 + ids.length / TRIGRAMS;
@@ -75,7 +75,7 @@ export class CDssm implements Siamese {
   encode(inputs: Tensors): Tensors {
     const tower = (side: Side) => {
       const [texts, length] = [this.slots[side], WORDS[side]];
-      const trigrams = tf.mul(tf.gather(inputs.trigrams, inputs[side]), inputs[`${side}.present`]);
+      const trigrams = tf.mul(tf.gather(inputs.trigrams, inputs[`${side}.ids`]), inputs[`${side}.present`]);
       const words = tf.sum(tf.reshape(trigrams, [texts * length, TRIGRAMS, WORD_WIDTH]), 1);
       const windows = Array.from({ length: texts * length * 3 }, (_, i) => {
         const word = Math.floor(i / 3);

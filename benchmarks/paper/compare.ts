@@ -17,8 +17,8 @@ interface Row {
   /** What it is compared with. */
   baseline?: Contender;
   seeds: number;
-  /** Only for documents of several fields. */
-  fielded?: boolean;
+  /** Forms that might become the default are compared on dev queries, and on the first data set alone. */
+  exploring?: boolean;
 }
 
 const RESAMPLES = 2000;
@@ -37,7 +37,7 @@ function rowsFor(scale: number): Row[] {
     gate: 0.5,
     steering: 30,
     tokens: 64,
-    steps: steps(150),
+    steps: steps(120),
   };
   const standard: Form = {
     layers: 6,
@@ -46,28 +46,37 @@ function rowsFor(scale: number): Row[] {
     gate: 0.05,
     steering: 30,
     tokens: 64,
-    steps: steps(60),
+    steps: steps(48),
   };
-  const row = (name: string, form: Form, seeds = 1, fielded = false): Row => ({
+  const main = (name: string, form: Form): Row => ({ name, contender: form, baseline: unweighted(form), seeds: 3 });
+  const against = (name: string, changes: Partial<Form>): Row => ({
     name,
-    contender: form,
-    baseline: unweighted(form),
-    seeds,
-    fielded,
+    contender: { ...shallow, ...changes },
+    baseline: shallow,
+    seeds: 1,
+  });
+  const explore = (name: string, changes: Partial<Form>): Row => ({
+    ...main(`  dev: ${name}`, { ...standard, ...changes }),
+    seeds: 1,
+    exploring: true,
   });
   return [
-    row('3 layers, [CLS]: added weights', shallow, 3),
-    row('  weights per piece', { ...shallow, ablation: 'pieces' }),
-    row('  one segment for all fields', { ...shallow, ablation: 'union' }, 1, true),
-    row('  IDF alone', { ...shallow, ablation: 'idf' }),
-    row("  the paper's exact form", { ...shallow, weighting: 'raw', gate: 1, steering: 0, loss: 'sigmoid' }),
-    row('6 layers, mean: the default', standard, 3),
-    row('  gates ten times as quick', { ...standard, steering: 300 }, 1, true),
-    row('  added weights', { ...standard, weighting: 'add', gate: 0.25 }, 1, true),
-    row('  gate 0.3, on a ramp', { ...standard, gate: 0.3, ramp: true }, 1, true),
-    row('  weighted pooling from 0.5', { ...standard, power: 0.5 }, 1, true),
-    row('  few-shot: a sixth of the steps', { ...standard, steps: steps(10) }, 1, true),
-    row('  128 tokens, half the steps', { ...standard, tokens: 128, steps: steps(30) }, 1, true),
+    main('3 layers, added weights, against none', shallow),
+    against('  weights per piece, against words', { ablation: 'pieces' }),
+    against('  one segment, against one for each field', { ablation: 'union' }),
+    against('  IDF, against BM25', { ablation: 'idf' }),
+    {
+      ...against("the paper's exact form", { weighting: 'raw', gate: 1, steering: 0, loss: 'sigmoid' }),
+      baseline: undefined,
+    },
+    main('6 layers, the default, against none', standard),
+    explore('the default', {}),
+    explore('gates ten times as quick', { steering: 300 }),
+    explore('added weights', { weighting: 'add', gate: 0.25 }),
+    explore('gate 0.3, on a ramp', { gate: 0.3, ramp: true }),
+    explore('weighted pooling from 0.5', { power: 0.5 }),
+    explore('few-shot, a sixth of the steps', { steps: steps(8) }),
+    explore('128 tokens, half the steps', { tokens: 128, steps: steps(24) }),
     { name: 'C-DSSM, from scratch', contender: { cDssm: true, steps: steps(1000) }, seeds: 1 },
   ];
 }
@@ -84,7 +93,7 @@ function interval(bySeed: number[][]): number[] {
   return [percentile(means, 0.025), percentile(means, 0.975)];
 }
 
-/** BISON against the same network without weights. Finished runs are kept in `work`, so it can be resumed. */
+/** BISON against the same network without weights. Finished runs are kept in `work`, so it can be resumed; empty that after a change to the code. */
 export async function comparePaper(tasks: Task[], { work, scale }: { work: string; scale: number }): Promise<void> {
   const limit = pLimit(availableParallelism());
   const started = new Map<string, Promise<number[] | string>>();
@@ -115,39 +124,49 @@ export async function comparePaper(tasks: Task[], { work, scale }: { work: strin
   const scores = (task: Task, contender: Contender, seeds: number) =>
     Promise.all(
       Array.from({ length: seeds }, (_, seed) => {
-        const key = hashOf(JSON.stringify([task.name, task.test.queries, contender, seed])).toString('hex');
+        const key = hashOf(JSON.stringify([task.name, task.judged.queries, contender, seed])).toString('hex');
         if (!started.has(key)) started.set(key, limit(run, task, contender, seed, join(work, 'paper', key)));
         return started.get(key) as Promise<number[] | string>;
       }),
     );
 
-  async function cells(task: Task, { name, contender, baseline, seeds }: Row): Promise<(string | number)[]> {
+  async function cells(task: Task, { name, contender, baseline, seeds, exploring }: Row): Promise<(string | number)[]> {
     const [own, plain] = await Promise.all([
       scores(task, contender, seeds),
       baseline ? scores(task, baseline, seeds) : [],
     ]);
     const failure = [...own, ...plain].find((result) => typeof result === 'string');
     if (failure) return [name, seeds, failure];
-    const [weighted, bare] = [own, plain] as number[][][];
+    const split = (values: number[]) => (exploring ? values.slice(0, task.firstTest) : values.slice(task.firstTest));
+    const [weighted, bare] = ([own, plain] as number[][][]).map((runs) => runs.map(split));
     if (!baseline) return [name, seeds, mean(weighted.flat()).toFixed(4)];
     const differences = weighted.map((values, seed) => minus(values, bare[seed]));
     const percent = (difference: number) =>
       `${difference < 0 ? '' : '+'}${((100 * difference) / mean(bare.flat())).toFixed(1)}%`;
     const means = [weighted, bare].map((values) => mean(values.flat()).toFixed(4));
-    return [name, seeds, ...means, percent(mean(differences.flat())), interval(differences).map(percent).join(' to ')];
+    return [
+      name,
+      seeds,
+      ...means,
+      percent(mean(differences.flat())),
+      interval(differences).map(percent).join(' to '),
+      seeds > 1 ? differences.map(mean).map(percent).join(' ') : '',
+    ];
   }
 
-  const tables = tasks.map((task) => {
+  const tables = tasks.map((task, i) => {
     const fielded = task.lexicon.fields.filter(({ averageLength }) => averageLength > 0).length > 1;
+    const applies = ({ exploring, contender }: Row) =>
+      (i === 0 || !exploring) && (fielded || (contender as Form).ablation !== 'union');
     return Promise.all(
       rowsFor(scale)
-        .filter((row) => fielded || !row.fielded)
+        .filter(applies)
         .map((row) => cells(task, row)),
     );
   });
   for (const [i, rows] of (await Promise.all(tables)).entries()) {
     printTable(`${tasks[i].name}: semantic nDCG@10`, [
-      ['', 'seeds', 'nDCG', 'unweighted', 'gain', '95% interval'],
+      ['', 'seeds', 'nDCG', 'against', 'gain', '95% interval', 'by seed'],
       ...rows,
     ]);
   }

@@ -15,7 +15,7 @@ export interface Inputs {
   documents: Features[];
 }
 
-/** BM25 with each piece as a term of its own, over the mean as word weights are. */
+/** BM25 with each piece that the network reads as a term of its own. Pieces have no stop list and no stems. */
 function byPiece({ query, documents }: Inputs): Inputs {
   const inner = ({ ids }: Features) => ids.slice(1, -1);
   const frequencies = new Map<number, number>();

@@ -6,7 +6,7 @@ import { type Lexicon, takeLexicon } from '../../src/encoder/lexicon.js';
 import { type Document, type Qrels, readDocuments } from '../../src/index.js';
 import { randomFor, sample } from '../../src/training/random.js';
 import type { NumberedTriple } from '../../src/training/triple-set.js';
-import type { Dataset } from '../dataset.js';
+import { type Dataset, loadDataset } from '../dataset.js';
 import { take } from '../texts.js';
 
 /** A data set with everything numbered. */
@@ -16,7 +16,9 @@ export interface Task {
   fields: string[];
   lexicon: Lexicon;
   training: Judged;
-  test: Judged;
+  /** The dev queries, and then the test queries from `firstTest` on. */
+  judged: Judged;
+  firstTest: number;
   /** For each training query, BM25's best documents that are not relevant. */
   negatives: number[][];
 }
@@ -28,7 +30,8 @@ interface Judged {
 
 const MINED_DEPTH = 50;
 
-export async function loadTask(train: Dataset, test: Dataset, work: string): Promise<Task> {
+export async function loadTask(folder: string, work: string): Promise<Task> {
+  const [train, ...others] = await Promise.all(['train', 'dev', 'test'].map((split) => loadDataset(folder, { split })));
   const documents = await take(readDocuments(train.corpus), Number.POSITIVE_INFINITY);
   const schema = new Schema(DEFAULT_SETTINGS);
   const lexicon = await takeLexicon(
@@ -36,7 +39,7 @@ export async function loadTask(train: Dataset, test: Dataset, work: string): Pro
     schema,
   );
   const numbers = new Map(documents.map((document, n) => [String(schema.id(document)?.value), n]));
-  const judged = ({ queries, qrels }: Dataset): Judged => {
+  const numbered = ({ queries, qrels }: Dataset): Judged => {
     const relevant = [...(qrels as Qrels)]
       .map(([query, grades]) => ({ query, found: [...grades].filter(([id, grade]) => grade > 0 && numbers.has(id)) }))
       .filter(({ found }) => found.length > 0);
@@ -45,7 +48,8 @@ export async function loadTask(train: Dataset, test: Dataset, work: string): Pro
       gains: relevant.map(({ found }) => new Map(found.map(([id, grade]) => [numbers.get(id) as number, grade]))),
     };
   };
-  const training = judged(train);
+  const [training, dev, test] = [train, ...others].map(numbered);
+  const judged = { queries: [...dev.queries, ...test.queries], gains: [...dev.gains, ...test.gains] };
   const negatives: number[][] = [];
   await using(join(work, `${train.name}-fielded`), { create: true, model: 'none' }, async (collection) => {
     await collection.add(documents);
@@ -62,7 +66,8 @@ export async function loadTask(train: Dataset, test: Dataset, work: string): Pro
     fields: schema.settings.searched,
     lexicon,
     training,
-    test: judged(test),
+    judged,
+    firstTest: dev.queries.length,
     negatives,
   };
 }

@@ -75,10 +75,9 @@ async function bisonTrial(task: Task, form: Form, seed: number): Promise<number[
       strength = Math.min(1, done / 50);
     },
   });
-  // Raw weights are far outside the range that the int8 scales are calibrated for.
-  const tower = await Tower.of(model, weighting === 'raw' ? 'fp32' : 'int8');
-  const queries = await tower.encodeAll(task.test.queries.map(inputs.query), 1);
-  return exactNdcg(queries, await tower.encodeAll(inputs.documents, 1), task.test.gains);
+  const tower = await Tower.of(model);
+  const queries = await tower.encodeAll(task.judged.queries.map(inputs.query), 1);
+  return exactNdcg(queries, await tower.encodeAll(inputs.documents, 1), task.judged.gains);
 }
 
 async function cDssmTrial(task: Task, steps: number, seed: number): Promise<number[]> {
@@ -100,11 +99,11 @@ async function cDssmTrial(task: Task, steps: number, seed: number): Promise<numb
   );
   const options = { ...BOTH_TOWERS, learningRate: 3e-3, epochs: 1, seed, pace: () => 1 };
   await optimize(engine, new Map([...network.parameters, ...lossParameters(options)]), objective, options);
-  const queries = await network.vectors(engine, 'queries', task.test.queries.map(letterTrigrams));
-  return exactNdcg(queries, await network.vectors(engine, 'documents', documents), task.test.gains);
+  const queries = await network.vectors(engine, 'queries', task.judged.queries.map(letterTrigrams));
+  return exactNdcg(queries, await network.vectors(engine, 'documents', documents), task.judged.gains);
 }
 
-/** Trains a contender, and gives each test query's semantic nDCG@10. It is a job, so that each core can run one. */
+/** Trains a contender, and gives each judged query's semantic nDCG@10. It is a job, so that each core can run one. */
 export default function trial({
   task,
   contender,

@@ -13,12 +13,14 @@ from sentence_transformers import SentenceTransformer, SentenceTransformerTraine
 from sentence_transformers.sentence_transformer.losses import MultipleNegativesRankingLoss
 from transformers import TrainerCallback
 
+task = json.load(open(sys.argv[1]))
+
 # The best of those tried on msrd's dev split. bf16 is twice as fast where the processor has it.
 TOKENS, BATCH, RATE, HARD_NEGATIVES = json.loads(os.environ.get("PEER", "[64, 64, 1e-4, false]"))
-EPOCHS = 20
+EPOCHS = 1 + round(task["seconds"] / 60)
 WARM_UP = 0.1
+BF16 = torch.cpu._is_avx512_bf16_supported()
 
-task = json.load(open(sys.argv[1]))
 texts = {document["id"]: document["text"] for document in task["documents"]}
 random.seed(0)
 rows = [
@@ -58,7 +60,7 @@ with tempfile.TemporaryDirectory() as folder:
         output_dir=folder,
         per_device_train_batch_size=BATCH,
         batch_sampler="no_duplicates",
-        bf16=torch.cpu._is_avx512_bf16_supported(),
+        bf16=BF16,
         use_cpu=True,
         save_strategy="no",
         disable_tqdm=True,
@@ -77,11 +79,10 @@ seconds = time.time() - began
 # Encoding is off the clock, and the better of two lengths counts.
 ids = list(texts)
 runs = []
-for model.max_seq_length in (TOKENS, 2 * TOKENS):
-    documents = model.encode(list(texts.values()), convert_to_tensor=True)
-    queries = model.encode([text for _, text in task["queries"]], convert_to_tensor=True)
-    found = util.semantic_search(queries, documents, top_k=10)
-    runs.append(
-        [[query, [[ids[hit["corpus_id"]], hit["score"]] for hit in hits]] for (query, _), hits in zip(task["queries"], found)]
-    )
+for model.max_seq_length in (TOKENS, 256):
+    with torch.autocast("cpu", enabled=BF16):
+        documents = model.encode(list(texts.values()), convert_to_tensor=True).float()
+        queries = model.encode([text for _, text in task["queries"]], convert_to_tensor=True).float()
+    found = zip(task["queries"], util.semantic_search(queries, documents, top_k=10))
+    runs.append([[query, [[ids[hit["corpus_id"]], hit["score"]] for hit in hits]] for (query, _), hits in found])
 print(json.dumps({"seconds": seconds, "runs": runs}))

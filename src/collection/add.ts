@@ -133,20 +133,10 @@ async function write(
   const { signal, onProgress } = task;
   const total = counts.added + counts.updated;
   if (total === 0) return 0;
-  const encoded = schema.settings.model !== 'none';
-  const encoder = async () => ({
-    tower: await workspace.towers.get(schema.settings, downloadOptions(task)),
-    statistics: statisticsOf(schema.settings.encoding as Encoding, writer.store),
-  });
-  const known = encoded && counts.updated > 0 ? unchangedVectors(workspace, writer, schema) : undefined;
+  const encoding = workspace.encoding(schema.settings, writer.store, downloadOptions(task));
+  const known = encoding.encoder && counts.updated > 0 ? unchangedVectors(workspace, writer, schema) : undefined;
   const clicksOf = clicksIn(writer.store, schema.settings.learned);
-  const options = {
-    encoder: encoded ? encoder : undefined,
-    known,
-    clicksOf,
-    threads: workspace.options.threads,
-    signal,
-  };
+  const options = { ...encoding, known, clicksOf, signal };
   let done = 0;
   let commits = 0;
   onProgress?.({ stage: 'indexing', done, total });

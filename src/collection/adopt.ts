@@ -1,38 +1,38 @@
-import { existsSync, mkdirSync, renameSync } from 'node:fs';
+import { existsSync } from 'node:fs';
+import { mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { writeClicks } from '../../index/clicks.js';
-import { BisonError } from '../../index/errors.js';
 import { syncFolder } from '../../index/files.js';
 import { overdue, pause } from '../../index/pace.js';
-import { Store } from '../../index/store.js';
 import type { Transaction } from '../../index/transaction.js';
-import type { TaskOptions } from '../task.js';
-import { type Clicks, clicksIn, useClicks } from './clicks.js';
-import { Encoded } from './encoded.js';
+import { type ClickRow, clicksIn, useClicks } from './clicks.js';
+import type { Encoded } from './encoded.js';
 import { rebuild } from './rebuild.js';
 import { Schema } from './schema.js';
-import { type Encoding, type Learned, type Settings, trainedTowers } from './settings.js';
-import { statisticsOf } from './statistics.js';
-import { copyDocuments, switchOver } from './switch.js';
-import { TOWERS_FOLDER } from './towers.js';
+import { type Learned, type Settings, trainedTowers } from './settings.js';
+import { changedMeanwhile, switchOver } from './switch.js';
+import { isSound, TOWERS_FOLDER } from './towers.js';
 import type { Workspace } from './workspace.js';
 
 export interface Adoption {
   learned?: Learned;
   previous?: Learned;
-  /** The rows of a new generation, by document id. */
-  clicks?: [id: string, clicks: Clicks][];
+  /** The rows of a new generation. */
+  clicks?: ClickRow[];
   /** Where new towers wait, each under its fingerprint. */
   towers?: string;
   /** The documents' vectors, if their tower changes. */
   encoded?: Encoded;
 }
 
-function moveTowers(from: string, folder: string, names: string[]): void {
+async function moveTowers(from: string, folder: string, names: string[]): Promise<void> {
   const to = join(folder, TOWERS_FOLDER);
-  for (const name of names.filter((name) => existsSync(join(from, name)) && !existsSync(join(to, name)))) {
-    mkdirSync(to, { recursive: true });
-    renameSync(join(from, name), join(to, name));
+  for (const name of names) {
+    if (!existsSync(join(from, name)) || (await isSound(folder, name))) continue;
+    await mkdir(to, { recursive: true });
+    await rm(join(to, name), { recursive: true, force: true });
+    await rename(join(from, name), join(to, name));
     for (const changed of [to, folder]) syncFolder(changed);
   }
 }
@@ -43,71 +43,28 @@ export function adopt(workspace: Workspace, before: Settings, adoption: Adoption
   return switchOver(workspace, before, signal, async (writer) => {
     const { dimension } = writer.manifest;
     const settings = { ...writer.manifest.settings, learned, previous };
-    if (towers) moveTowers(towers, workspace.folder, trainedTowers(settings));
+    // A refresh with the same settings may still have found other weights, or numbered the fields anew.
+    const renumbered = before.searched.some((name, field) => settings.searched[field] !== name);
+    if (settings.encoding?.fingerprint !== before.encoding?.fingerprint || (encoded && renumbered)) {
+      throw changedMeanwhile(workspace.folder);
+    }
+    if (towers) await moveTowers(towers, workspace.folder, trainedTowers(settings));
     // Loaded first, so that no search waits for it, and a tower that cannot be loaded is never switched to.
     if (settings.encoding) await (await workspace.towers.forQueries(settings)).warmUp();
 
     const prepare = async (transaction: Transaction<Settings>) => {
-      for (const [id, row] of clicks) {
-        writeClicks(transaction.store, learned?.generation as number, id, row);
+      const present = clicksIn(transaction.store, before.learned);
+      for (const { id, clicks: row, inherited } of clicks) {
+        // If its earlier clicks have gone, the document was deleted meanwhile, and one with its id is another.
+        if (!inherited || present(id)) writeClicks(transaction.store, learned?.generation as number, id, row);
         if (overdue()) await pause(signal);
       }
       await useClicks(transaction, settings, signal);
       transaction.manifest.settings = settings;
     };
     if (!encoded) return writer.commit(prepare);
-    const { threads } = workspace.options;
-    const encoder = encoderFor(workspace, settings, writer.store);
-    await rebuild(writer, {
-      schema: new Schema(settings),
-      dimension,
-      prepare,
-      encoder,
-      known: encoded.known,
-      threads,
-      signal,
-    });
+    const known = isDeepStrictEqual(settings.encoding, before.encoding) ? encoded.known : undefined;
+    const encoding = workspace.encoding(settings, writer.store);
+    await rebuild(writer, { ...encoding, schema: new Schema(settings), dimension, prepare, known, signal });
   });
-}
-
-function encoderFor(workspace: Workspace, settings: Settings, store: Store) {
-  return async () => ({
-    tower: await workspace.towers.get(settings),
-    statistics: statisticsOf(settings.encoding as Encoding, store),
-  });
-}
-
-/** Undoes the latest training. The one before that is then the last that is kept, so the next undoes all of them. */
-export async function rollback(workspace: Workspace, task: TaskOptions): Promise<{ generation: number }> {
-  const before = await workspace.reader.read((view) => view.manifest.settings);
-  if (!before.learned) {
-    throw new BisonError('BAD_OPTION', `${workspace.folder}: it is not trained, so there is nothing to roll back.`);
-  }
-  const learned = before.previous;
-  const result = { generation: learned?.generation ?? 0 };
-  if (learned?.documentTower === before.learned.documentTower) {
-    await adopt(workspace, before, { learned }, task.signal);
-    return result;
-  }
-
-  const settings = { ...before, learned };
-  const store = new Store(workspace.folder);
-  const encoded = new Encoded();
-  try {
-    const { threads } = workspace.options;
-    const options = {
-      ...task,
-      threads,
-      encoder: encoderFor(workspace, settings, store),
-      clicksOf: clicksIn(store, learned),
-    };
-    await copyDocuments(store, task.signal, (copy) =>
-      encoded.fill(copy.changed(), new Schema(settings), { ...options, total: copy.size }),
-    );
-    await adopt(workspace, before, { learned, encoded }, task.signal);
-    return result;
-  } finally {
-    encoded.close();
-    store.close();
-  }
 }

@@ -22,6 +22,13 @@ export interface Clicks {
   passage?: string[];
 }
 
+/** A document's clicks in a new generation. `inherited` says that it had some in the one before. */
+export interface ClickRow {
+  id: string;
+  clicks: Clicks;
+  inherited: boolean;
+}
+
 /** A query counts in the clicks field once for each unit of gain, up to this. */
 const MOST_REPEATS = 8;
 

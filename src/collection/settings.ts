@@ -126,7 +126,7 @@ export function withoutTowers(settings: Settings): Settings {
 }
 
 /** The fingerprints of the towers that these settings use or could return to. */
-export function trainedTowers({ learned, previous }: Settings): string[] {
+export function trainedTowers({ learned, previous }: Pick<Settings, 'learned' | 'previous'>): string[] {
   return [learned, previous].flatMap((kept) => [kept?.queryTower ?? [], kept?.documentTower ?? []].flat());
 }
 

@@ -42,6 +42,13 @@ export async function copyDocuments(
   }
 }
 
+export function changedMeanwhile(folder: string): BisonError {
+  return new BisonError(
+    'SETTINGS_CONFLICT',
+    `${folder}: another refresh, training or rollback has changed its settings meanwhile. Run this one again.`,
+  );
+}
+
 /** Makes a commit that was prepared for the settings `before`, provided that they still hold. */
 export function switchOver(
   workspace: Workspace,
@@ -51,12 +58,7 @@ export function switchOver(
 ): Promise<void> {
   // Hours of work may be at stake, so it waits for another writer however long that takes.
   return workspace.write({ signal, timeout: Number.POSITIVE_INFINITY }, async (writer) => {
-    if (chosen(writer.manifest.settings) !== chosen(before)) {
-      throw new BisonError(
-        'SETTINGS_CONFLICT',
-        `${workspace.folder}: another refresh, training or rollback has changed its settings meanwhile. Run this one again.`,
-      );
-    }
+    if (chosen(writer.manifest.settings) !== chosen(before)) throw changedMeanwhile(workspace.folder);
     await commit(writer);
     // A search in another process may be about to load a tower of the commit before, so those stay until next time.
     removeTowers(workspace.folder, [before, writer.manifest.settings].flatMap(trainedTowers));

@@ -22,6 +22,10 @@ export async function openTrained(index: string, fingerprint: string): Promise<C
   );
 }
 
+export function isSound(index: string, fingerprint: string): Promise<boolean> {
+  return openTrained(index, fingerprint).then(Boolean, () => false);
+}
+
 /** A tower that failed to load has nothing to free. */
 const release = (tower: Promise<Tower>) => tower.then((loaded) => loaded.close()).catch(() => {});
 

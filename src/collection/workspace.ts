@@ -3,9 +3,12 @@ import { join } from 'node:path';
 import { BisonError } from '../../index/errors.js';
 import { withWriteLock } from '../../index/lock.js';
 import { IndexReader } from '../../index/reader.js';
-import { STORE_FILE } from '../../index/store.js';
+import { STORE_FILE, type Store } from '../../index/store.js';
 import { IndexWriter } from '../../index/writer.js';
-import type { Settings } from './settings.js';
+import type { DownloadOptions } from '../model/hub.js';
+import type { EntryOptions } from './entries.js';
+import type { Encoding, Settings } from './settings.js';
+import { statisticsOf } from './statistics.js';
 import { Towers } from './towers.js';
 
 /** The open parts of a collection, which its operations share. */
@@ -53,6 +56,19 @@ export class Workspace {
         });
       },
     );
+  }
+
+  /** How documents are encoded under these settings, against the snapshot in `store`. */
+  encoding(
+    settings: Settings,
+    store: Store,
+    download?: DownloadOptions,
+  ): Pick<EntryOptions<unknown>, 'encoder' | 'threads'> {
+    const encoder = async () => ({
+      tower: await this.towers.get(settings, download),
+      statistics: statisticsOf(settings.encoding as Encoding, store),
+    });
+    return { encoder: settings.model === 'none' ? undefined : encoder, threads: this.options.threads };
   }
 
   /** A write to a file that has lost its name would succeed, and be lost. */

@@ -15,6 +15,8 @@ import type { Statistics } from '../text/weights.js';
 
 const lexicon = z.object({
   language: z.enum(LANGUAGES),
+  /** The id's field, which is not text. */
+  id: z.string().optional(),
   /** The fields to search, if not all that are prose. */
   chosen: z.array(z.tuple([z.string(), z.number()])).optional(),
   documents: z.number(),
@@ -34,13 +36,13 @@ export async function readLexicon(folder: string): Promise<Lexicon> {
 }
 
 /** Of the snapshot that a connection holds for these settings. */
-export function lexiconIn(connection: Connection, { language, fields: chosen, encoding }: Settings): Lexicon {
+export function lexiconIn(connection: Connection, { language, id, fields: chosen, encoding }: Settings): Lexicon {
   const { documents, fields } = encoding as Encoding;
   const frequencies = [...snapshotFrequencies(connection)].map(({ key, documents }): [string, number] => [
     key,
     documents,
   ]);
-  return { language, chosen, documents, fields, frequencies };
+  return { language, id, chosen, documents, fields, frequencies };
 }
 
 /** Of some documents, as JSON. */

@@ -17,7 +17,8 @@ export class Reading {
     fields: string[],
     passages: Settings['passages'],
   ) {
-    this.schema = new Schema({ ...DEFAULT_SETTINGS, language: lexicon.language, fields: lexicon.chosen, passages });
+    const { language, id, chosen } = lexicon;
+    this.schema = new Schema({ ...DEFAULT_SETTINGS, language, id, fields: chosen, passages });
     this.schema.register(fields, 'the model');
     this.statistics = statisticsIn(lexicon);
   }

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { readdir, rm } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { BisonError } from '../../index/errors.js';
 import { Schema } from '../collection/schema.js';
@@ -91,16 +91,16 @@ export default async function trainOnTriples(job: TripleJob, { signal, emit }: C
   const seconds = (deadline - Date.now() - (Date.now() - began) - SAVING_MS) / 1000;
   const key = createHash('sha256').update(JSON.stringify([job.model, options.preset, recipe, job.triples]));
   for (const text of [...queries, ...passages]) key.update(text);
-  const file = join(folder, `${key.digest('hex')}.run`);
+  const checkpoint = { file: join(folder, 'run.safetensors'), key: key.digest('hex') };
   const { steps } = await trainTowers(engine, towers, await tripleSet(lessons, features), {
     ...recipe,
     seconds,
-    file,
+    checkpoint,
     signal,
     onProgress: emit,
   });
   const after = await judge();
   await saveTowers(folder, towers, lexicon);
-  for (const name of await readdir(folder)) if (/\.run(\.new)?$/.test(name)) await rm(join(folder, name));
+  await rm(checkpoint.file);
   return { steps, ndcg: { queries: positivesOf(judged).size, before, after } };
 }

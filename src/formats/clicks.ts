@@ -25,11 +25,10 @@ const CLICKS: Layout = {
     return cells.length === 2 || cells.length === 3 ? cells : undefined;
   },
   expected: "the columns query and id, and perhaps count, or ORCAS's four",
-  confidential: true,
+  typed: true,
 };
 
 const ANSWERS = new Map([
-  ['', 1],
   ['true', 1],
   ['yes', 1],
   ['false', 0],
@@ -48,12 +47,16 @@ export async function* readClicks(path: string): AsyncGenerator<Click> {
   try {
     for await (const batch of recordBatches(file, CLICKS)) {
       for (const {
-        cells: [query, id, text = ''],
+        cells: [query, id, text = '1'],
         place,
       } of batch) {
         const count = parseCount(text.trim());
         if (count === undefined) {
-          throw badFile(place(), 'the count is not a whole number', `Expected ${CLICKS.expected}`);
+          throw badFile(
+            place(),
+            `the count is ${text.trim() ? 'not a whole number' : 'empty, which could mean 0 or 1'}`,
+            `Expected ${CLICKS.expected}`,
+          );
         }
         yield { query, id, count };
       }

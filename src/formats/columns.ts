@@ -8,14 +8,14 @@ import { badFile, type Line, lineBatches, lineOf, type TextFile } from './text.j
 export interface Layout {
   /** The names that each wanted column may have in a header or a JSON record: lower case, letters and digits only. */
   columns: string[][];
-  /** Columns that follow those, and whose cells are empty if the file lacks them. */
+  /** Columns that follow those, and that have no cell if the file lacks them. */
   optional?: string[][];
   /** The wanted cells of a line in a file that has no header. Undefined if the line does not fit. */
   bare(line: string): string[] | undefined;
   /** What a line should look like. */
   expected: string;
-  /** Its lines are other people's words, which a message must not quote. */
-  confidential?: boolean;
+  /** Its lines start with what other people typed: a # opens no comment, and a message must not quote them. */
+  typed?: boolean;
 }
 
 export const QUERY_IDS = ['queryid', 'qid', 'topicid', 'topic'];
@@ -42,17 +42,20 @@ export async function* recordBatches(file: TextFile, layout: Layout): AsyncGener
   const locate = (names: string[]) => {
     const found = layout.columns.map((wanted) => columnNamed(names, wanted));
     if (found.includes(-1) || new Set(found).size < found.length) return undefined;
-    return [...found, ...(layout.optional ?? []).map((wanted) => columnNamed(names, wanted))];
+    return [
+      ...found,
+      ...(layout.optional ?? []).map((wanted) => columnNamed(names, wanted)).filter((index) => index >= 0),
+    ];
   };
   const misfit = ({ place, value }: Placed) =>
-    badFile(place, `${layout.confidential ? 'this' : quote(value)} does not fit`, `Expected ${layout.expected}`);
+    badFile(place, `${layout.typed ? 'this' : quote(value)} does not fit`, `Expected ${layout.expected}`);
 
   if (isJson(file)) {
-    for await (const record of jsonRecords(file, stopAtBadRow)) {
+    for await (const record of jsonRecords(file, stopAtBadRow, layout.typed)) {
       const entries = Object.entries(record.value ?? {});
-      const cells = locate(entries.map(([name]) => name))?.map(
-        (index, i) => entries[index]?.[1] ?? (i < layout.columns.length ? undefined : ''),
-      );
+      const cells = locate(entries.map(([name]) => name))
+        ?.map((index) => entries[index][1])
+        .filter((cell, i) => cell !== null || i < layout.columns.length);
       if (!cells?.every((cell) => ['string', 'number', 'boolean'].includes(typeof cell))) throw misfit(record);
       yield [{ cells: cells.map(String), place: () => record.place }];
     }
@@ -63,14 +66,14 @@ export async function* recordBatches(file: TextFile, layout: Layout): AsyncGener
   if (header) {
     const indexes = locate(header.columns) as number[];
     for await (const { place, value } of tableRows(file, header, stopAtBadRow)) {
-      yield [{ cells: indexes.map((index) => value[index] ?? ''), place: () => place }];
+      yield [{ cells: indexes.map((index) => value[index]), place: () => place }];
     }
     return;
   }
 
   function* bare(lines: Line[]): Generator<Cells> {
     for (const { text, line } of lines) {
-      if (/^\s*#|^[\s,;]*$/.test(text)) continue;
+      if (/^[\s,;]*$/.test(text) || (!layout.typed && /^\s*#/.test(text))) continue;
       const cells = layout.bare(text);
       if (!cells) throw misfit({ place: lineOf(file, line), value: text });
       yield { cells, place: () => lineOf(file, line) };

@@ -10,7 +10,9 @@ export function isJson({ name, head }: TextFile): boolean {
 }
 
 /** The records of JSON Lines, or of one JSON array. */
-export function jsonRecords(file: TextFile, onBadRow: OnBadRow): AsyncIterable<Placed> {
+export function jsonRecords(file: TextFile, onBadRow: OnBadRow, confidential = false): AsyncIterable<Placed> {
+  // A parser's own account quotes the text.
+  const explain = confidential ? () => 'a syntax error' : reason;
   if (/^\s*\{\s*$/.test(file.head.trimStart().split('\n', 1)[0])) {
     throw badFile(
       file.name,
@@ -18,10 +20,10 @@ export function jsonRecords(file: TextFile, onBadRow: OnBadRow): AsyncIterable<P
       'Give one array of the records, with nothing round it, or one record on each line',
     );
   }
-  return /^\s*\[\s*[{\]]/.test(file.head) ? arrayItems(file) : jsonLines(file, onBadRow);
+  return /^\s*\[\s*[{\]]/.test(file.head) ? arrayItems(file, explain) : jsonLines(file, onBadRow, explain);
 }
 
-async function* jsonLines(file: TextFile, onBadRow: OnBadRow): AsyncGenerator<Placed> {
+async function* jsonLines(file: TextFile, onBadRow: OnBadRow, explain: typeof reason): AsyncGenerator<Placed> {
   for await (const lines of lineBatches(file)) {
     for (const { text, line } of lines) {
       const place = lineOf(file, line);
@@ -32,7 +34,7 @@ async function* jsonLines(file: TextFile, onBadRow: OnBadRow): AsyncGenerator<Pl
         onBadRow(
           badFile(
             place,
-            `this is not JSON (${reason(error)})`,
+            `this is not JSON (${explain(error)})`,
             'Put one whole object on each line, or all of them in one array',
           ),
         );
@@ -44,7 +46,7 @@ async function* jsonLines(file: TextFile, onBadRow: OnBadRow): AsyncGenerator<Pl
 }
 
 /** A syntax error leaves no way to find the next item, so it always stops the reading. */
-async function* arrayItems(file: TextFile): AsyncGenerator<Placed> {
+async function* arrayItems(file: TextFile, explain: typeof reason): AsyncGenerator<Placed> {
   const parser = new JSONParser({ paths: ['$.*'], keepStack: false, stringBufferSize: 1 << 16 });
   const ready: Placed[] = [];
   let items = 0;
@@ -57,7 +59,7 @@ async function* arrayItems(file: TextFile): AsyncGenerator<Placed> {
   const broken = (cause: string) => badFile(placeOf(items + 1), `this is not JSON (${cause})`, 'Mend the array there');
   parser.onError = (error) => {
     // The parser reports what its own handler throws a second time.
-    throw error instanceof BisonError ? error : broken(reason(error));
+    throw error instanceof BisonError ? error : broken(explain(error));
   };
   for await (const chunk of file.chunks) {
     parser.write(chunk);

@@ -19,6 +19,7 @@ const TRIPLES: Layout = {
     return cells.length === 3 ? cells : undefined;
   },
   expected: 'a query, a positive and a negative with a tab between each, or JSON or a table with those columns',
+  typed: true,
 };
 
 /** Streams MS MARCO's triples, or any with a header. Their cells are texts or ids, as the file has them. */

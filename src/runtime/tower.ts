@@ -49,7 +49,9 @@ export class Tower {
       CALIBRATION_TEXTS.flatMap((text) => featurizer.query({ text, tokens: [] }, new Map())).map((text) =>
         stack([text]),
       );
-    return new Tower(checkpoint, featurizer, await encoderGraph(checkpoint, options, samples));
+    // Raw weights are far outside the range that the int8 scales are calibrated for.
+    const precision = checkpoint.architecture.weighting === 'raw' ? 'fp32' : options.precision;
+    return new Tower(checkpoint, featurizer, await encoderGraph(checkpoint, { ...options, precision }, samples));
   }
 
   /** A tower for a model in memory, as it stands now. */

@@ -26,6 +26,7 @@ const scalar = (value: number) => ({ shape: [1], data: Float32Array.of(value) })
  */
 export class Contrastive implements Objective {
   readonly size: number;
+  private watching = false;
   private collapsedFor = 0;
 
   constructor(
@@ -78,7 +79,7 @@ export class Contrastive implements Objective {
 
     const queries = batch.draws.map((_, n) => vectors.queries.data.slice(n * hidden, (n + 1) * hidden));
     for (const [n, vector] of queries.entries()) this.set.observe?.(step.example(n), vector);
-    this.checkSpread(queries);
+    this.checkSpread(queries, step.progress);
     return { examples: queries.length, tokens: chunks.reduce((sum, { tokens }) => sum + tokens, 0), loss };
   }
 
@@ -108,11 +109,14 @@ export class Contrastive implements Objective {
     return chunks.filter(({ tokens }) => tokens > 0);
   }
 
-  private checkSpread(vectors: Float32Array[]): void {
+  private checkSpread(vectors: Float32Array[], progress: number): void {
     const n = vectors.length;
     const sum = vectors.reduce((total, vector) => total.map((value, i) => value + vector[i]));
     const meanCosine = (sum.reduce((squares, value) => squares + value * value, 0) - n) / (n * (n - 1));
-    this.collapsedFor = n > 1 && meanCosine > COLLAPSED.cosine ? this.collapsedFor + 1 : 0;
+    const bunched = n > 1 && meanCosine > COLLAPSED.cosine;
+    // A network that has never been trained to rank may start out bunched, and gets time to spread.
+    this.watching ||= !bunched || progress > HARDENING;
+    this.collapsedFor = bunched && this.watching ? this.collapsedFor + 1 : 0;
     if (this.collapsedFor >= COLLAPSED.steps) throw trainingFailed("every query's vector has collapsed to one point");
   }
 }

@@ -18,6 +18,8 @@ const NEWCOMER_SHARE = 0.03;
 const LEVEL = 0.05;
 /** A loss of nDCG that is too small to count as harm, however sure it is. */
 const TOLERANCE = 0.01;
+/** One that counts however few queries show it. */
+const GRAVE = 0.1;
 
 /** Uniform on [0, 1). Changing it would turn queries that a stored model has learned from into its judges. */
 const lot = (key: string) => hash('sha256', key, 'buffer').readUInt32BE() / 2 ** 32;
@@ -50,5 +52,5 @@ export const minus = (a: number[], b: number[]) => a.map((value, i) => value - b
 
 export function isHarm(before: number[], after: number[]): boolean {
   const losses = minus(before, after);
-  return mean(losses) > TOLERANCE && surelyPositive(losses);
+  return mean(losses) > (surelyPositive(losses) ? TOLERANCE : GRAVE);
 }

@@ -7,7 +7,7 @@ import type { Computation, Feeds, Tensors } from '../runtime/trace.js';
 import type { TaskOptions } from '../task.js';
 import { norm, type OPTIMIZERS, Optimizer, rateAt, type Schedule } from './optimizer.js';
 import { epochOrder, type Random, randomFor } from './random.js';
-import { type Position, restoreRun, saveRun } from './resume.js';
+import { type Position, type RunFile, restoreRun, saveRun } from './resume.js';
 
 /** What an objective has to work with in one step. */
 export interface Step {
@@ -43,7 +43,7 @@ export interface LoopOptions extends Schedule, TaskOptions {
   /** If the epochs would take longer, the schedule runs by the clock and ends with this many seconds. */
   seconds?: number;
   /** Where the run is saved now and then, and resumed from. */
-  file?: string;
+  checkpoint?: RunFile;
 }
 
 export interface LoopResult extends Position {
@@ -90,12 +90,12 @@ export async function optimize(
   objective: Objective,
   options: LoopOptions,
 ): Promise<LoopResult> {
-  const { seed, file, signal, seconds = Number.POSITIVE_INFINITY } = options;
+  const { seed, checkpoint, signal, seconds = Number.POSITIVE_INFINITY } = options;
   const trained: Parameters = new Map([...parameters].filter(([name]) => options.pace(name) > 0));
   const optimizer = new Optimizer(options.optimizer, options.weightDecay);
   const position = { steps: 0, examples: 0, progress: 0 };
   const state = { position, parameters: trained, moments: optimizer.moments };
-  if (file) await restoreRun(file, state);
+  if (checkpoint) await restoreRun(checkpoint, state);
 
   const weights = Object.fromEntries(parameters);
   const forward = engine((inputs) => objective.compute(inputs));
@@ -153,8 +153,8 @@ export async function optimize(
         secondsLeft: Math.max(0, secondsLeft),
       });
       await pause();
-      if (file && (signal?.aborted || progress === 1 || elapsed() - run.saved > SAVE_SECONDS)) {
-        await saveRun(file, state);
+      if (checkpoint && (signal?.aborted || progress === 1 || elapsed() - run.saved > SAVE_SECONDS)) {
+        await saveRun(checkpoint, state);
         run.saved = elapsed();
       }
       signal?.throwIfAborted();

@@ -18,24 +18,27 @@ export interface RunState {
   moments: Parameters;
 }
 
-const POSITION = 'position';
+/** Where a run is saved, and a hash of all that went into it. Another run's file is not resumed, but replaced. */
+export interface RunFile {
+  file: string;
+  key: string;
+}
 
-export async function saveRun(file: string, { position, parameters, moments }: RunState): Promise<void> {
+export async function saveRun({ file, key }: RunFile, { position, parameters, moments }: RunState): Promise<void> {
   // The container holds 32-bit words, and gives them back bit for bit.
   const words = new Float32Array(Float64Array.of(position.steps, position.examples, position.progress).buffer);
-  const tensors = new Map([...parameters, ...moments, [POSITION, { shape: [words.length], data: words }]]);
+  const tensors = new Map([...parameters, ...moments, [key, { shape: [words.length], data: words }]]);
   await writeFile(`${file}.new`, formatSafetensors(tensors), { flush: true });
   await rename(`${file}.new`, file);
 }
 
 /** Puts a saved run, if there is one, in place of a new one. */
-export async function restoreRun(file: string, { position, parameters, moments }: RunState): Promise<void> {
+export async function restoreRun({ file, key }: RunFile, { position, parameters, moments }: RunState): Promise<void> {
   if (!existsSync(file)) return;
   const saved = parseSafetensors(await readFile(file));
-  [position.steps, position.examples, position.progress] = new Float64Array(
-    (saved.get(POSITION) as Tensor).data.buffer,
-  );
-  saved.delete(POSITION);
+  if (!saved.has(key)) return;
+  [position.steps, position.examples, position.progress] = new Float64Array((saved.get(key) as Tensor).data.buffer);
+  saved.delete(key);
   for (const [name, tensor] of saved) {
     if (parameters.has(name)) parameters.get(name)?.data.set(tensor.data);
     else moments.set(name, tensor);

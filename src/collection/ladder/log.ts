@@ -1,7 +1,8 @@
 import { allClicks, type ClickWords } from '../../../index/clicks.js';
 import { storedById } from '../../../index/documents.js';
+import { LIMITS } from '../../limits.js';
 import { queryKey, type Slice, sliceOf } from '../../training/held-out.js';
-import { type Clicks, clickTokens } from '../clicks.js';
+import { type ClickRow, type Clicks, clickTokens } from '../clicks.js';
 import type { Corpus } from './corpus.js';
 
 /** A query, and the gain of each document that is relevant to it. */
@@ -34,7 +35,7 @@ export class Log {
     return log;
   }
 
-  /** This log and a newer one together. Where both have a pair, the newer counts. */
+  /** This log and a newer one together. Where both have a pair, the newer counts. Over the limit, old queries go. */
   with(entries: LogEntry[]): Log {
     const copies = [...this.byKey].map(([key, query]) => [key, { ...query, gains: new Map(query.gains) }] as const);
     const log = new Log(this.corpus, new Map(copies));
@@ -46,6 +47,11 @@ export class Log {
         else if (doc !== undefined) gains.delete(doc);
       }
       if (gains.size === 0) log.byKey.delete(queryKey(text));
+    }
+    let pairs = [...log.byKey.values()].reduce((sum, { gains }) => sum + gains.size, 0);
+    const fresh = new Set(entries.map(([text]) => queryKey(text)));
+    for (const [key, { gains }] of log.byKey) {
+      if (pairs > LIMITS.trainingPairs && !fresh.has(key) && log.byKey.delete(key)) pairs -= gains.size;
     }
     return log;
   }
@@ -67,10 +73,6 @@ export class Log {
       .filter(({ gains }) => gains.size > 0);
   }
 
-  all(): Judged[] {
-    return [...this.byKey.values()];
-  }
-
   /** The clicks field as the held-out queries must meet it. */
   clickWords(): ClickWords {
     const words: ClickWords = [];
@@ -79,16 +81,22 @@ export class Log {
   }
 
   /** The rows to store, held-out queries included. Without new `passages`, those that the vectors have stay. */
-  rows(passages?: Map<string, string[]>): [id: string, clicks: Clicks][] {
+  rows(passages?: Map<string, string[]>): ClickRow[] {
     const { view, settings } = this.corpus;
-    const rows = new Map([...byDocument(this.all())].map(([doc, clicks]) => [view.idOf(doc), clicks]));
-    const note = (id: string, passage?: string[]) =>
-      passage && rows.set(id, { queries: rows.get(id)?.queries ?? [], passage });
-    for (const [id, passage] of passages ?? []) note(id, passage);
-    if (!passages && settings.learned?.documentTower) {
-      for (const { id, clicks } of allClicks<Clicks>(view.store, settings.learned.generation)) note(id, clicks.passage);
+    const queries = new Map(
+      [...byDocument([...this.byKey.values()])].map(([doc, clicks]) => [view.idOf(doc), clicks.queries]),
+    );
+    const before = new Map<string, string[] | undefined>();
+    for (const { id, clicks } of settings.learned ? allClicks<Clicks>(view.store, settings.learned.generation) : []) {
+      before.set(id, settings.learned?.documentTower ? clicks.passage : undefined);
     }
-    return [...rows];
+    return [...new Set([...queries.keys(), ...before.keys()])]
+      .map((id) => ({
+        id,
+        clicks: { queries: queries.get(id) ?? [], passage: (passages ?? before).get(id) },
+        inherited: before.has(id),
+      }))
+      .filter(({ clicks }) => clicks.queries.length > 0 || clicks.passage);
   }
 
   private entry(text: string): Logged {

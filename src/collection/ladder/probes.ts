@@ -21,7 +21,9 @@ function nameOf(corpus: Corpus, doc: number): string | undefined {
 export function probesFor(corpus: Corpus, log: Log): { unclicked: Judged[]; named: Judged[] } {
   const random = randomFor('probes');
   const taught = byDocument(log.lessons());
-  const unclicked = log.all().filter(({ gains }) => [...gains.keys()].every((doc) => !taught.has(doc)));
+  const unclicked = [...log.slice('training'), ...log.slice('choosing')].filter(({ gains }) =>
+    [...gains.keys()].every((doc) => !taught.has(doc)),
+  );
   const untaught = corpus.documents().filter((doc) => !taught.has(doc));
   const named = sample(untaught, PROBES, random).flatMap((doc) => {
     const text = nameOf(corpus, doc);

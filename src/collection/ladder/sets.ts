@@ -1,8 +1,9 @@
+import { allClicks } from '../../../index/clicks.js';
 import { TOP_CLICKS } from '../../text/passages.js';
 import { type MeasuredSet, measured } from '../../training/measured.js';
 import { sample } from '../../training/random.js';
 import type { Candidate, RankingSet } from '../../training/ranking-batch.js';
-import { clicksIn } from '../clicks.js';
+import type { Clicks } from '../clicks.js';
 import { clickPassage, passagesOf, type Reader } from '../passages.js';
 import type { Corpus } from './corpus.js';
 import { byDocument, type Judged } from './log.js';
@@ -17,10 +18,15 @@ const AGAINST_TEXTS = { positives: 2, negatives: 1, depth: 30 };
 /** Which of a document's own passages is nearest to a vector. One of learned clicks would give the query away. */
 function passageFinder(corpus: Corpus, space: Space): (vector: Float32Array, doc: number) => number {
   const table = space.vectors.vectorTable();
-  const clicksOf = clicksIn(corpus.view.store, corpus.settings.learned);
+  const { learned } = corpus.settings;
+  const clicked = new Set<number>();
+  for (const { doc, clicks } of learned?.documentTower
+    ? allClicks<Clicks>(corpus.view.store, learned.generation)
+    : []) {
+    if (clicks.passage) clicked.add(doc);
+  }
   return (vector, doc) => {
-    const labels = table.labelsOf(doc);
-    if (labels.length > 1 && clicksOf(corpus.view.idOf(doc))?.passage) labels.pop();
+    const labels = table.labelsOf(doc).slice(0, clicked.has(doc) ? -1 : undefined);
     const scores = labels.map((label) => table.dot(vector, label));
     return scores.indexOf(Math.max(...scores));
   };

@@ -3,6 +3,7 @@ import { combine } from '../../../index/vectors/arithmetic.js';
 import type { IndexView } from '../../../index/view.js';
 import type { Tower } from '../../runtime/tower.js';
 import { DEPTH } from '../../search/fusion.js';
+import type { Learned } from '../settings.js';
 import type { Corpus } from './corpus.js';
 
 /** Documents' vectors, and the search of them. */
@@ -16,6 +17,8 @@ export class Space {
     private readonly corpus: Corpus,
     readonly tower: Tower,
     readonly vectors: Vectors,
+    /** What a collection must take on to search in this space: towers, and the clicked queries in its vectors. */
+    readonly novelty: Pick<Learned, 'queryTower' | 'documentTower'> & { passages?: Map<string, string[]> } = {},
   ) {}
 
   async encode(text: string): Promise<Float32Array> {

@@ -33,6 +33,8 @@ const TIMED_DOCUMENTS = 50;
 
 export interface TowerRungOptions extends TaskOptions {
   engine: Engine;
+  /** The tower that made the stored vectors. */
+  documents(): Promise<Tower>;
   /** Where checkpoints and new towers go. */
   folder: string;
   recipe: Partial<Recipe>;
@@ -55,11 +57,13 @@ export class TowerRungs {
     const queries = await this.load(space.tower);
     const set = await againstVectors(this.corpus, space, this.lessons);
     await this.train({ queries }, set, this.recipe(QUERY_TOWER), deadline, [space.tower.checkpoint.fingerprint]);
-    return new Space(this.corpus, await this.save(queries), space.vectors);
+    const tower = await this.save(queries);
+    return new Space(this.corpus, tower, space.vectors, { queryTower: tower.checkpoint.fingerprint });
   }
 
-  /** `deadline` is for all of it, the encoding and the switch included. `passages` are the documents' clicked queries. */
-  async bothTowers(space: Space, start: Tower, withClicks: boolean, deadline: number) {
+  /** `deadline` is for all of it, the encoding and the switch included. */
+  async bothTowers(space: Space, withClicks: boolean, deadline: number): Promise<Space | undefined> {
+    const start = await this.options.documents();
     const switching = await this.switchingTime(space, start);
     const trained = deadline - switching;
     // Training for less time than the switch takes is not worth the switch.
@@ -84,11 +88,9 @@ export class TowerRungs {
       ]),
     );
     const vectors = await this.encode(tower, passages);
-    return {
-      space: new Space(this.corpus, queries === documents ? tower : await this.save(queries), vectors),
-      tower,
-      passages,
-    };
+    const own = queries === documents ? undefined : await this.save(queries);
+    const novelty = { documentTower: tower.checkpoint.fingerprint, queryTower: own?.checkpoint.fingerprint, passages };
+    return new Space(this.corpus, own ?? tower, vectors, novelty);
   }
 
   private recipe(defaults: Recipe): Recipe {
@@ -120,7 +122,7 @@ export class TowerRungs {
     const { tokens, seconds } = await trainTowers(engine, models, set, {
       ...recipe,
       seconds: (deadline - Date.now()) / 1000,
-      file: join(folder, `${key}.safetensors`),
+      checkpoint: { file: join(folder, `${models.documents ? 'both-towers' : 'query-tower'}.safetensors`), key },
       signal,
       onProgress,
     });
