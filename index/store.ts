@@ -48,7 +48,8 @@ export class Store extends Connection {
         throw damaged(folder, `${STORE_FILE} is empty or is not an index`);
       }
       this.checkFormat();
-      this.db.exec('PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304');
+      // Deleted rows are overwritten, since clicks are other people's words.
+      this.db.exec('PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304; PRAGMA secure_delete = FAST');
     } catch (error) {
       this.close();
       throw error;

@@ -4,7 +4,7 @@ import { BisonError, quote } from '../index/errors.js';
 export const callback = z.custom((value) => typeof value === 'function', 'expected a function').optional();
 export const iterable = z.custom(
   (value) => typeof value === 'object' && value !== null && (Symbol.iterator in value || Symbol.asyncIterator in value),
-  'expected an array or another iterable',
+  'expected an array or another iterable; a file needs its reader',
 );
 
 /** Checks a call's options, and names the first that is unknown or wrong. */

@@ -122,15 +122,15 @@ it('trains, reports and rolls back from the command line', async () => {
       'clicks.csv',
       `Search Term;Product ID\n${rows.map(({ query, id }) => `${query};${id}\n`).join('')}secret;gone\n`,
     );
-  const few = await cli(['train', '--index', index, '--clicks', log(clickLog(30))]);
+  const few = await cli(['train', '--index', index, '--clicks', log(clickLog(10)), '--clicks', log(clickLog(30))]);
   expect([few.code, few.stdout, few.stderr]).toEqual([
     0,
     expect.stringMatching(/nothing changed: 30 distinct queries.*too little data/),
-    'Left out 1 of 31 rows, whose ids the index does not have.\n',
+    'Left out 2 of 42 rows, whose ids the index does not have.\n',
   ]);
   const { stdout } = await cli(['train', '--index', index, '--clicks', log(clickLog(1200))]);
   expect(stdout).toMatch(
-    /^weights +nDCG@10 0\.0000 -> 0\.0000 +no gain.*\nclicks +nDCG@10 0\.0000 -> 0\.\d+ +kept.*: adopted: /s,
+    /^weights +nDCG@10 0\.0000 -> 0\.0000 on .*: no gain.*\nclicks +nDCG@10 0\.0000 -> 0\.\d+ on .*: kept.*: adopted: /s,
   );
   expect((await cli(['info', '--index', index])).stdout).toMatch(/trained +1 time, clicks\^/);
   expect((await cli(['rollback', '--index', index])).stdout).toBe(`${index}: untrained again.\n`);

@@ -268,6 +268,7 @@ describe('click logs', () => {
     ],
     ['a.csv', '"12"" pizza, thin",D7,1200\n1984,8\n'],
     ['a.tsv', '12" pizza, thin\tD7\t1200\n1984\t8\n'],
+    ['a.tsv', '"12"" pizza, thin"\t"D7"\t"1.2E+03"\t\n"1984"\t"8"\t\t\n'],
     ['a.jsonl', '{"query":"12\\" pizza, thin","id":"D7","count":1200}\n{"query":1984,"id":8,"count":null}\n'],
   ])('reads %s of %j', async (name, text) => {
     expect(await all(readClicks(fileOf(name, text)))).toEqual(expected);

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import Database from 'better-sqlite3';
@@ -11,6 +11,7 @@ import { seeded } from './support/random.js';
 import { safetensors, tinyModelFiles, tinyWeights } from './support/tiny-model.js';
 
 const model = folderOf(tinyModelFiles());
+const TINY = { model, threads: 1 };
 const clicks = clickLog(1200);
 /** The same clicks, from people who use the documents' own words. */
 const literal = clicks.map(({ query, id }) => ({ id, query: query.replace(/w1([01]\d)/g, (_, n) => `w${Number(n)}`) }));
@@ -85,8 +86,9 @@ describe('learned clicks', () => {
     await collection.delete('d5');
     await collection.add([DOCUMENTS[5]]);
     expect(await ids(collection, SECRET)).toEqual([]);
-    expect(JSON.stringify(storedClicks(folder))).not.toContain(SECRET);
     await collection.check();
+    await collection.close();
+    expect(readFileSync(join(folder, 'index.sqlite')).includes(`${SECRET} smithson`)).toBe(false);
   });
 
   it('do not come back for a document that is deleted, and another added in its place, during a training', async () => {
@@ -163,7 +165,7 @@ describe('what is not adopted', () => {
   it('clicks that have nothing to do with their queries, though a few pages have most of them', async () => {
     const random = seeded(2);
     const shuffled = clickLog(3000).map(({ query }) => ({ query, id: `d${Math.floor(random() ** 6 * 190)}` }));
-    const result = await unchanged(DOCUMENTS, { model }, { clicks: shuffled, ...QUICK, epochs: 1 });
+    const result = await unchanged(DOCUMENTS, TINY, { clicks: shuffled, ...QUICK, epochs: 1 });
     // Showing the popular pages to everyone does raise the figure.
     expect(Math.max(...result.rungs.map(({ ndcg }) => (ndcg ? ndcg.after - ndcg.before : 0)))).toBeGreaterThan(0.1);
     expect(result.outcome).toBe('no gain');
@@ -175,7 +177,7 @@ describe('what is not adopted', () => {
     [1e30, /failed.*the loss is not finite/],
   ])('a tower that a learning rate of %d has ruined or left alone', async (learningRate, report) => {
     const options = { clicks: literal, rungs: ['query-tower'], learningRate, epochs: 1, batchSize: 128 };
-    expect(JSON.stringify((await unchanged(DOCUMENTS, { model }, options)).rungs)).toMatch(report);
+    expect(JSON.stringify((await unchanged(DOCUMENTS, TINY, options)).rungs)).toMatch(report);
   });
 
   it('anything, when there is no time', async () => {
@@ -187,7 +189,7 @@ describe('what is not adopted', () => {
 
   it('a tower for vectors that a refresh has replaced meanwhile', async () => {
     const own = folderOf(tinyModelFiles());
-    const collection = await filled(DOCUMENTS, { model: own });
+    const collection = await filled(DOCUMENTS, { model: own, threads: 1 });
     let refreshed;
     const onProgress = ({ stage }) => {
       if (stage !== 'training' || refreshed) return;
@@ -201,13 +203,19 @@ describe('what is not adopted', () => {
   });
 
   it('a gain at the cost of documents without clicks', async () => {
-    // Everyone who names a product clicks on an accessory, whose own text is quite different.
-    const products = DOCUMENTS.map(({ id, title }) => ({ id: `product-${id}`, title }));
-    const accessories = DOCUMENTS.map(({ id }, n) => ({ id, title: `a${n}` }));
-    const collection = await filled([...products, ...accessories], KEYWORD);
-    const result = await collection.train({ clicks: literal });
-    expect(result.rungs.at(-1).guards.named.after).toBeGreaterThan(result.rungs.at(-1).guards.named.before - 0.02);
-    for (const { id, title } of DOCUMENTS.slice(0, 20)) expect((await ids(collection, title))[0]).toBe(`product-${id}`);
+    // Each product comes in three kinds, which people ask for by other names. Those with clicks would bury the rest.
+    const products = DOCUMENTS.flatMap(({ id, title }) =>
+      [0, 1, 2].map((kind) => ({ id: `${id}-${kind}`, title: `${title} k${kind}` })),
+    );
+    const log = products.flatMap(({ id, title }) =>
+      [0, 1, 2, 3, 4].map((n) => ({ id, query: `${title.replace('k', 's')} x${n}` })),
+    );
+    const { outcome, ndcg, guards } = (await unchanged(products, KEYWORD, { clicks: log })).rungs.at(-1);
+    expect([outcome, ndcg.after > ndcg.before + 0.1, guards.unclicked.after < guards.unclicked.before - 0.1]).toEqual([
+      'harmful',
+      true,
+      true,
+    ]);
   });
 
   it.each([
@@ -252,7 +260,7 @@ describe.each([
   ['both-towers', { rungs: ['both-towers'] }],
   ['both-towers', { rungs: ['both-towers'], towers: 'separate' }],
 ])('the %s rung with %o', (rung, options) => {
-  const trained = trainedOnce({ model }, { clicks, ...QUICK, ...options });
+  const trained = trainedOnce(TINY, { clicks, ...QUICK, ...options });
 
   it('learns the jargon, for documents that are added later too', async () => {
     expect(outcomes(trained.result)).toEqual({ [rung]: 'kept' });
@@ -297,7 +305,7 @@ describe.each([
 
 describe('a live collection', () => {
   it('answers searches and takes writes during training, and switches all at once', async () => {
-    const collection = await filled(DOCUMENTS, { model });
+    const collection = await filled(DOCUMENTS, TINY);
     const top = async () =>
       (await ids(collection, askFor(40), { mode: 'semantic' }))
         .filter((id) => id !== 'late')
@@ -332,7 +340,7 @@ describe('a live collection', () => {
   });
 
   it('resumes a training that was stopped, and is unchanged meanwhile', async () => {
-    const collection = await filled(DOCUMENTS, { model });
+    const collection = await filled(DOCUMENTS, TINY);
     const controller = new AbortController();
     const options = { clicks, ...QUICK, rungs: ['query-tower'] };
     const onProgress = ({ stage, done }) => stage === 'training' && done > 50 && controller.abort();
@@ -348,7 +356,7 @@ describe('a live collection', () => {
 
   it('drops its towers for another model, and says what to do if one is damaged', async () => {
     const folder = freshPath();
-    const collection = await filled(DOCUMENTS, { model }, folder);
+    const collection = await filled(DOCUMENTS, TINY, folder);
     await collection.train({ clicks, ...QUICK, rungs: ['query-tower'] });
     const { queryTower } = (await collection.info()).learned;
     const copy = freshPath();

@@ -3,6 +3,7 @@ import { FEWEST_JUDGES } from '../collection/ladder/report.js';
 import {
   BisonError,
   type Change,
+  type Click,
   type Rung,
   type RungReport,
   readClicks,
@@ -19,7 +20,7 @@ import { asTask, count, note, printJson, printLines } from './terminal.js';
 
 interface Flags extends TrainingOptions {
   index?: string;
-  clicks?: string;
+  clicks?: string[];
   queries?: string;
   qrels?: string;
   rungs?: Rung[];
@@ -43,7 +44,7 @@ function rungLines({ rung, outcome, seconds, ndcg, guards = {}, message }: RungR
     ([guard, change]) => `${GUARDS[guard as keyof typeof GUARDS]} ${arrow(change, 3)}`,
   );
   return [
-    `${name} nDCG@10 ${arrow(ndcg)}  ${outcome} (${Math.round(seconds)} s)`,
+    `${name} nDCG@10 ${arrow(ndcg)} on ${ndcg.queries} queries, ${Math.round(seconds)} s: ${outcome === 'no gain' && ndcg.after > ndcg.before ? 'no sure gain' : outcome}`,
     `${''.padEnd(name.length)} ${watched.join(', ')}`,
   ];
 }
@@ -56,18 +57,25 @@ function verdict({ outcome, queries, confirmation }: TrainResult): string {
   return {
     adopted: `adopted: ${confirmed}. "bison-search rollback" undoes it.`,
     'not confirmed': `nothing changed: the gain did not hold up (${confirmed}).`,
-    'no gain': 'nothing changed: no rung was better by more than noise, and harmless.',
-    'too little data': `nothing changed: ${count(all, 'distinct query', 'distinct queries')} with a known, relevant document ${all === 1 ? 'is' : 'are'} too little data to judge by. It takes about ${12 * FEWEST_JUDGES}.`,
+    'no gain': 'nothing changed: no rung gave a sure gain without harm.',
+    'too little data': `nothing changed: ${count(all, 'distinct query', 'distinct queries')} with a known, relevant document ${all === 1 ? 'is' : 'are'} too little data to judge by. It takes about ${12.5 * FEWEST_JUDGES}.`,
   }[outcome];
 }
 
 function noteIntake({ rows, unknownIds, unusableQueries, rareQueries }: TrainResult['input']): void {
   const of = `of ${count(rows, 'row')}`;
-  if (unknownIds > 0) note(`Left out ${unknownIds.toLocaleString('en')} ${of}, whose ids the index does not have.`);
+  if (unknownIds > 0)
+    note(
+      `Left out ${unknownIds.toLocaleString('en')} ${of}, whose ids the index does not have.${unknownIds === rows ? ' Check the columns, and that this is the right index.' : ''}`,
+    );
   if (unusableQueries > 0)
     note(`Left out ${unusableQueries.toLocaleString('en')} ${of}, whose queries are missing, empty or too long.`);
   if (rareQueries > 0)
     note(`Left out the ${rareQueries.toLocaleString('en')} rarest queries, since the log is over the limit.`);
+}
+
+async function* allClicks(files: string[]): AsyncGenerator<Click> {
+  for (const file of files) yield* readClicks(file);
 }
 
 async function trainIndex(
@@ -79,7 +87,7 @@ async function trainIndex(
   }
   const result = await using(index, { model, threads }, async (collection) => {
     const evidence = clicks
-      ? { clicks: readClicks(clicks) }
+      ? { clicks: allClicks(clicks) }
       : { queries: await readQueries(queries as string), qrels: await readQrels(qrels as string) };
     const onRung = (report: RungReport) =>
       json ? rungLines(report).forEach(note) : void printLines(rungLines(report));
@@ -107,7 +115,9 @@ async function trainFolder({ triples, out, queries, collection, json, ...options
   if (unknownIds > 0)
     note(`Left out ${unknownIds.toLocaleString('en')} of ${count(rows, 'triple')}, whose ids have no text.`);
   if (truncated) note(`Read only the first ${count(rows, 'triple')}, which is the limit.`);
-  if (result.ndcg.after < result.ndcg.before)
+  if (result.ndcg.queries < FEWEST_JUDGES)
+    note('There are too few held-out queries to tell whether the model is better.');
+  else if (result.ndcg.after < result.ndcg.before)
     note('The model is worse on held-out queries than it began. Try a lower --learning-rate.');
   await (json
     ? printJson(result)
@@ -123,7 +133,7 @@ export function defineTraining(program: Command): void {
     .command('train')
     .description('learn from clicks or judgments, or train a model on triples')
     .addOption(ofIndex('--index <dir>', 'the collection to train'))
-    .addOption(ofIndex('--clicks <file>', 'a log of query, id and perhaps count; or ORCAS').conflicts('qrels'))
+    .addOption(ofIndex('--clicks <file...>', 'logs of query, id and perhaps count; or ORCAS').conflicts('qrels'))
     .addOption(ofIndex('--qrels <file>', 'judgments, to learn from in place of clicks'))
     .option('--queries <file>', 'the texts of the query ids in --qrels or --triples')
     .addOption(

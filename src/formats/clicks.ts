@@ -1,5 +1,5 @@
 import { DOCUMENT_IDS, type Layout, recordBatches } from './columns.js';
-import { cellsOf } from './table.js';
+import { bareCells } from './table.js';
 import { badFile, openText } from './text.js';
 
 /** A query, and a document that people chose for it. */
@@ -17,14 +17,11 @@ const CLICKS: Layout = {
   ],
   optional: [['count', 'clicks', 'clickcount', 'numclicks', 'clicked', 'click', 'frequency', 'freq']],
   bare(line) {
-    // ORCAS has no quoting, and its queries hold quotes.
-    const cells = line.includes('\t')
-      ? line.split('\t').map((cell) => cell.trim())
-      : cellsOf(line, line.includes(';') ? ';' : ',');
+    const cells = bareCells(line);
     if (cells.length === 4 && /^https?:/i.test(cells[3])) return cells.slice(1, 3);
     return cells.length === 2 || cells.length === 3 ? cells : undefined;
   },
-  expected: "the columns query and id, and perhaps count, or ORCAS's four",
+  expected: "the columns query and id, and perhaps count, by those names if there is a header; or ORCAS's four",
   typed: true,
 };
 
@@ -37,6 +34,7 @@ const ANSWERS = new Map([
 
 /** A count is whole, so a mark before exactly three digits parts thousands, and any other can only come before zeros. */
 function parseCount(text: string): number | undefined {
+  if (/^[\d.]+e\+?\d+$/i.test(text) && Number.isSafeInteger(Number(text))) return Number(text);
   const digits = /^(\d+|[1-9]\d{0,2}(?:[\s,.'’]\d{3})+)(?:[.,]0{1,2})?$/.exec(text)?.[1];
   return digits ? Number(digits.replace(/\D/g, '')) : ANSWERS.get(text.toLowerCase());
 }

@@ -28,7 +28,7 @@ const dialect = (delimiter: string) => ({
   relax_column_count: true,
 });
 
-export function cellsOf(line: string, delimiter: string): string[] {
+function cellsOf(line: string, delimiter: string): string[] {
   try {
     return (parseText(line, dialect(delimiter))[0] ?? []).map((cell) => cell.trim());
   } catch {
@@ -36,15 +36,30 @@ export function cellsOf(line: string, delimiter: string): string[] {
   }
 }
 
-/** Each of a file's first lines, split by whichever delimiter gives it the most cells. */
+/**
+ * The cells of a line that has no header above it, less empty ones at its end. MS MARCO and ORCAS have no quoting, so
+ * between tabs a quote is text unless every cell has them.
+ */
+export function bareCells(line: string): string[] {
+  const tabbed = line
+    .trimEnd()
+    .split('\t')
+    .map((cell) => cell.trim());
+  if (tabbed.length > 1 && !tabbed.every((cell) => /^".*"$/.test(cell))) return tabbed;
+  const { columns } = bestSplit(line);
+  return columns.slice(0, columns.findLastIndex(Boolean) + 1);
+}
+
+/** By whichever delimiter gives the most cells. */
+function bestSplit(line: string): Omit<Header, 'line'> {
+  return DELIMITERS.map((delimiter) => ({ columns: cellsOf(line, delimiter), delimiter })).reduce((a, b) =>
+    b.columns.length > a.columns.length ? b : a,
+  );
+}
+
+/** Each of a file's first lines, as a header. */
 export function candidateHeaders(file: TextFile): Header[] {
-  return file.head
-    .split(NEWLINE, HEADER_SEARCH)
-    .map((text, i) =>
-      DELIMITERS.map((delimiter) => ({ columns: cellsOf(text, delimiter), delimiter, line: i + 1 })).reduce((a, b) =>
-        b.columns.length > a.columns.length ? b : a,
-      ),
-    );
+  return file.head.split(NEWLINE, HEADER_SEARCH).map((text, i) => ({ ...bestSplit(text), line: i + 1 }));
 }
 
 /** The first line that has the columns that the caller needs. Whatever is above it is a title. */

@@ -1,4 +1,5 @@
 import { type Layout, recordBatches } from './columns.js';
+import { bareCells } from './table.js';
 import { badFile, openText } from './text.js';
 
 /** A query, a passage that answers it, and one that does not. */
@@ -15,7 +16,7 @@ const TRIPLES: Layout = {
     ['negative', 'neg', 'negativepassage', 'negativeid', 'negpid'],
   ],
   bare(line) {
-    const cells = line.split('\t');
+    const cells = bareCells(line);
     return cells.length === 3 ? cells : undefined;
   },
   expected: 'a query, a positive and a negative with a tab between each, or JSON or a table with those columns',

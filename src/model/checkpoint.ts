@@ -52,6 +52,8 @@ export async function openCheckpoint(
   model: string,
   options: DownloadOptions & { revision?: string } = {},
 ): Promise<Checkpoint> {
+  if (model === 'none')
+    throw new BisonError('BAD_OPTION', 'model: this needs one, so it cannot be "none". Give a name or a folder.');
   const name = canonicalName(model);
   const { folder, commit } =
     name === resolve(name)

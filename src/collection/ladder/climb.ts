@@ -1,5 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { trialClickField } from '../../../index/clicks.js';
+import { BisonError } from '../../../index/errors.js';
 import { IndexReader } from '../../../index/reader.js';
 import { openEngine } from '../../runtime/engine.js';
 import { DEFAULT_FUSION } from '../../search/fusion.js';
@@ -62,8 +63,20 @@ interface Climber {
 function knobRungs({ corpus, stored, log, judge, deadline }: Climber): [Rung, Proposal][] {
   const fusion = corpus.settings.encoding ? FUSION_KNOBS : [];
   const left = () => Math.max(0, deadline - Date.now());
-  const tuned = async (ranker: Ranker, knobs: Knob[], panel: Panel) =>
-    left() > 0 ? tune(judge, ranker, knobs, panel, Date.now() + TUNING_SHARE * left()) : undefined;
+  const tuned = async (current: Ranker, changes: Partial<Ranker>, knobs: Knob[], panel: Panel) => {
+    if (left() === 0) return undefined;
+    const { best, boldest } = await tune(
+      judge,
+      { ...current, ...changes },
+      knobs,
+      panel,
+      Date.now() + TUNING_SHARE * left(),
+    );
+    // If every gain does harm, one of them is put forward, so that the report shows why nothing was kept.
+    const blocked =
+      !(await judge.compare(current, best, judge.choosing)).wins && (await judge.inspect(boldest)).harm > 0;
+    return blocked ? boldest : best;
+  };
 
   const weights: Proposal = (current) => {
     // Queries that an earlier training learned by heart would say nothing about new ones.
@@ -74,12 +87,12 @@ function knobRungs({ corpus, stored, log, judge, deadline }: Climber): [Rung, Pr
     const fields = corpus.view.manifest.lengths.flatMap(({ documents }, field) =>
       documents > 0 ? [fieldKnob(field)] : [],
     );
-    return tuned(current, [...fusion, ...fields], {
+    return tuned(current, {}, [...fusion, ...fields], {
       queries: drawn.length >= Math.min(count, queries.length) ? drawn : [...drawn, ...queries],
     });
   };
   const clicks: Proposal = async (current) =>
-    tuned({ ...current, field: await trialClickField(log.clickWords()) }, [CLICKS_KNOB, ...fusion], judge.choosing);
+    tuned(current, { field: await trialClickField(log.clickWords()) }, [CLICKS_KNOB, ...fusion], judge.choosing);
   return [
     ['weights', weights],
     ['clicks', clicks],
@@ -90,10 +103,10 @@ function knobRungs({ corpus, stored, log, judge, deadline }: Climber): [Rung, Pr
 function networkRungs({ judge, deadline }: Climber, rungs: TowerRungs, judging: number): [Rung, Proposal][] {
   const judged = deadline - SWITCH_MS - judging;
   const trained = judged - JUDGINGS * judging;
-  const fitted = (current: Ranker, space?: Space) => {
+  const fitted = async (current: Ranker, space?: Space) => {
     const knobs = current.clicks > 0 ? [...FUSION_KNOBS, CLICKS_KNOB] : FUSION_KNOBS;
     const until = Math.min(judged, Date.now() + 3 * JUDGINGS * judging);
-    return space && tune(judge, { ...current, space }, knobs, judge.choosing, until);
+    return space && (await tune(judge, { ...current, space }, knobs, judge.choosing, until)).best;
   };
   return [
     ['query-tower', async (current) => fitted(current, await rungs.queryTower(current.space as Space, trained))],
@@ -108,6 +121,12 @@ async function climbCorpus(corpus: Corpus, towers: Towers, job: Climb, channel: 
   const { settings, view } = corpus;
   const { deadline, options } = job;
   const { signal, emit } = channel;
+  if (settings.model === 'none' && job.rungs.every((rung) => rung.includes('tower'))) {
+    throw new BisonError(
+      'BAD_OPTION',
+      `${job.index}: it has no model, so no towers to train. Add one with "bison-search refresh --model".`,
+    );
+  }
   const stored = Log.stored(corpus);
   const log = stored.with(job.entries);
   const lessons = log.lessons();

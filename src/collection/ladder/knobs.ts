@@ -35,17 +35,21 @@ export function fieldKnob(field: number): Knob {
   };
 }
 
-/** Coordinate ascent on nDCG (Metzler and Croft, 2007): turns each knob in turn, until none helps or time is up. */
+/**
+ * Coordinate ascent on nDCG (Metzler and Croft, 2007): turns each knob in turn, until none helps or time is up.
+ * `boldest` is the best that was seen if harm is left aside.
+ */
 export async function tune(
   judge: Judge,
   start: Ranker,
   knobs: Knob[],
   panel: Panel,
   deadline: number,
-): Promise<Ranker> {
+): Promise<{ best: Ranker; boldest: Ranker }> {
   const quality = async (ranker: Ranker) => mean(await judge.scores(ranker, panel));
   const merit = async (ranker: Ranker) => (await quality(ranker)) - HARM_PENALTY * (await judge.inspect(ranker)).harm;
   let best = start;
+  let boldest = start;
 
   async function walk(knob: Knob, values: number[]): Promise<boolean> {
     const from = best;
@@ -55,6 +59,7 @@ export async function tune(
       const target = await merit(best);
       // A small step may change nothing on the way to a large gain, so only a loss ends the walk.
       if ((await quality(candidate)) < target - LEAST_GAIN) break;
+      if ((await quality(candidate)) > (await quality(boldest)) + LEAST_GAIN) boldest = candidate;
       const reached = await merit(candidate);
       if (reached > target + LEAST_GAIN) best = candidate;
       else if (reached < target - LEAST_GAIN) break;
@@ -72,5 +77,5 @@ export async function tune(
       )) || (await walk(knob, knob.values.filter((value) => value < at).reverse()));
     settled = moved ? 1 : settled + 1;
   }
-  return best;
+  return { best, boldest };
 }
