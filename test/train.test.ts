@@ -1,47 +1,13 @@
-import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import Database from 'better-sqlite3';
-import { beforeAll, describe, expect, it } from 'vitest';
-import { Encoder } from '../dist/src/index.js';
+import { describe, expect, it } from 'vitest';
 import { sliceOf } from '../dist/src/training/held-out.js';
-import { cosine, filled, folderOf, freshPath, ids, KEYWORD, open, scores, script } from './support/helpers.js';
+import { filled, folderOf, freshPath, ids, KEYWORD, open, script } from './support/helpers.js';
 import { accuracy, askFor, clickLog, DOCUMENTS, inSlice, QUICK } from './support/jargon.js';
 import { seeded } from './support/random.js';
 import { safetensors, tinyModelFiles, tinyWeights } from './support/tiny-model.js';
-
-const model = folderOf(tinyModelFiles());
-const TINY = { model, threads: 1 };
-const clicks = clickLog(1200);
-/** The same clicks, from people who use the documents' own words. */
-const literal = clicks.map(({ query, id }) => ({ id, query: query.replace(/w1([01]\d)/g, (_, n) => `w${Number(n)}`) }));
-const outcomes = ({ rungs }) => Object.fromEntries(rungs.map(({ rung, outcome }) => [rung, outcome]));
-const sample = (collection) =>
-  Promise.all([askFor(3), askFor(50, 'w160'), 'w7 w2'].map((query) => scores(collection, query)));
-
-function storedClicks(folder) {
-  const db = new Database(join(folder, 'index.sqlite'));
-  const rows = db.prepare('SELECT id, generation, json FROM clicks').all() as any[];
-  db.close();
-  return rows.map(({ json, ...row }) => ({ ...row, ...JSON.parse(json) }));
-}
-
-/** Trains once, and gives each test a copy of its own. */
-function trainedOnce(settings, options) {
-  const state: any = { folder: freshPath() };
-  beforeAll(async () => {
-    const collection = await filled(DOCUMENTS, settings, state.folder);
-    state.untrained = await sample(collection);
-    state.result = await collection.train(options);
-    await collection.close();
-  });
-  state.copy = async () => {
-    const folder = freshPath();
-    cpSync(state.folder, folder, { recursive: true });
-    return { folder, collection: await open({}, folder) };
-  };
-  return state;
-}
+import { clicks, literal, model, outcomes, sample, storedClicks, TINY, trainedOnce } from './support/training.js';
 
 describe('learned clicks', () => {
   const SECRET = 'zqxjv';
@@ -253,54 +219,6 @@ it('fits field weights to judgments, in which grade 0 is no positive', async () 
   expect(await ids(collection, 't7')).toEqual(['right7', 'wrong7']);
   await collection.refresh({ fields: ['title^2', 'brand'] });
   expect(await ids(collection, 't7')).toEqual(['wrong7', 'right7']);
-});
-
-describe.each([
-  ['query-tower', { rungs: ['query-tower'] }],
-  ['both-towers', { rungs: ['both-towers'] }],
-  ['both-towers', { rungs: ['both-towers'], towers: 'separate' }],
-])('the %s rung with %o', (rung, options) => {
-  const trained = trainedOnce(TINY, { clicks, ...QUICK, ...options });
-
-  it('learns the jargon, for documents that are added later too', async () => {
-    expect(outcomes(trained.result)).toEqual({ [rung]: 'kept' });
-    const { collection } = await trained.copy();
-    await collection.delete(DOCUMENTS.map(({ id }) => id).slice(1));
-    await collection.add(DOCUMENTS);
-    expect(await accuracy(collection, 'semantic')).toBeGreaterThan(0.3);
-  });
-
-  it('is kept by a refresh and a backup, and undone by a rollback', async () => {
-    const { collection } = await trained.copy();
-    const after = await sample(collection);
-    await collection.refresh();
-    const copy = freshPath();
-    await collection.backup(copy);
-    await collection.rollback();
-    expect(await sample(collection)).toEqual(trained.untrained);
-    expect(await sample(await open({}, copy))).toEqual(after);
-  });
-
-  it('gives an encoder, and a saved model, that rank as the collection does', async () => {
-    const { collection, folder } = await trained.copy();
-    const out = freshPath();
-    const own = await Encoder.fromIndex(folder);
-    await own.save(out);
-    const rebuilt = await filled(
-      DOCUMENTS.map(({ text, title, id }) => ({ id, text, title })),
-      { model: out },
-    );
-    const expected = await scores(collection, askFor(9), { mode: 'semantic' });
-    expect(await scores(rebuilt, askFor(9), { mode: 'semantic' })).toEqual(expected);
-    for (const encoder of [own, await Encoder.open(out)]) {
-      const [[query], [[passage]]] = [
-        await encoder.queries([askFor(9)]),
-        await encoder.documents([await collection.get(expected[0][0])]),
-      ];
-      expect(cosine(query, passage)).toBeCloseTo(expected[0][1], 2);
-      await encoder.close();
-    }
-  });
 });
 
 describe('a live collection', () => {

@@ -48,16 +48,8 @@ function clear(folder: string, resumable: boolean): void {
 
 /** Climbs the ladder in a process of its own, on a copy of the index, and switches to the result if it wins. */
 export async function train(workspace: Workspace, given: TrainOptions): Promise<TrainResult> {
-  const {
-    clicks,
-    queries,
-    qrels,
-    rungs = RUNGS,
-    signal,
-    onProgress: _,
-    onRung: __,
-    ...options
-  } = parseOptions('train', trainOptions, given);
+  const { clicks, queries, qrels, rungs = RUNGS, signal } = parseOptions('train', trainOptions, given);
+  const options = trainingOptions.strip().parse(given);
   if (clicks ? queries || qrels : !(queries && qrels)) {
     throw new BisonError('BAD_OPTION', 'train: give either clicks, or both queries and qrels.');
   }

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { writeFile } from 'node:fs/promises';
+import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { Connection } from '../../index/connection.js';
@@ -72,6 +72,10 @@ export async function saveTowers(
   words: Lexicon,
 ): Promise<void> {
   await saveModel(out, towers.documents);
-  if (towers.queries !== towers.documents) await saveModel(join(out, QUERY_FOLDER), towers.queries);
+  const own = join(out, QUERY_FOLDER);
+  // An attempt that was cut short may have left a query tower here.
+  await (towers.queries === towers.documents
+    ? rm(own, { recursive: true, force: true })
+    : saveModel(own, towers.queries));
   await writeFile(join(out, STATISTICS_FILE), JSON.stringify(words), { flush: true });
 }

@@ -110,16 +110,8 @@ async function gather({ triples, queries, documents, signal, onProgress }: Train
 
 /** Trains both towers on triples, and saves the model. If it is stopped, the same call again resumes. */
 export async function trainModel(given: TrainModelOptions): Promise<TrainModelResult> {
-  const {
-    triples: _,
-    queries: __,
-    documents: ___,
-    onProgress: ____,
-    signal,
-    out,
-    model,
-    ...options
-  } = parseOptions('train', trainModelOptions, given);
+  const { signal, out, model, preset, threads } = parseOptions('train', trainModelOptions, given);
+  const options = { ...trainingOptions.strip().parse(given), preset, threads };
   const deadline = Date.now() + 60_000 * (options.minutes ?? DEFAULT_MINUTES);
   return writeFolder(out, async (folder) => {
     const { data, input } = await unlessAborted(gather(given), signal);
