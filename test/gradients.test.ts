@@ -130,11 +130,14 @@ describe('the losses', () => {
     expect(loss).toBeCloseTo(sum(rows.map((row, n) => -Math.log(Math.exp(row[n]) / sum(row.map(Math.exp))))) / SIZE, 3);
   });
 
-  it.each([0, 1])("sigmoid is the paper's, with negatives weighed at hardness %d", async (hardness) => {
+  it.each([0, 1])("sigmoid is the paper's, with negatives weighed as at progress %d", async (hardness) => {
     const { loss, rows } = await logits({ loss: 'sigmoid', progress: hardness });
     const each = rows.map((row, n) => {
       const negatives = row.toSpliced(n, 1);
-      const shares = negatives.map((logit) => Math.exp(hardness * logit));
+      const odds = sum(negatives.map(Math.exp));
+      const shares = negatives.map(
+        (logit) => (1 - hardness / 2) / negatives.length + (hardness / 2) * (Math.exp(logit) / odds),
+      );
       const missed = sum(negatives.map((logit, i) => -shares[i] * Math.log(1 - sigmoid(logit - 10)))) / sum(shares);
       return missed - Math.log(sigmoid(row[n] - 10));
     });

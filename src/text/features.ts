@@ -40,7 +40,7 @@ export class Featurizer {
     prefixes: { query: string; document: string },
     /** The longest sequence that the model takes. */
     private readonly positions: number,
-    /** Leave the weights as they are, and give special tokens their mean. */
+    /** Leave the weights as they are, and do not divide them by their mean. */
     private readonly raw = false,
   ) {
     const opening = (prefix: string) => [...tokenizer.opening, ...tokenizer.pieces(prefix).ids];
@@ -92,14 +92,14 @@ export class Featurizer {
           sum += raw[i];
         }
       }
-      const mean = sum / (ids.length - opening.length);
+      const mean = this.raw ? 1 : sum / (ids.length - opening.length);
       for (let i = opening.length; i < ids.length; i++) weights[i] = sum > 0 ? weights[i] / mean : 1;
       for (const id of this.tokenizer.closing) {
         ids.push(id);
         segments.push(0);
         weights.push(1);
       }
-      return { ids, segments, weights: this.raw && sum > 0 ? weights.map((weight) => weight * mean) : weights };
+      return { ids, segments, weights };
     });
   }
 }

@@ -12,7 +12,8 @@ import { type Chunk, SIDES, type Siamese, type Side } from './siamese.js';
 /** The loss's own parameters: the logarithm of the cosine's scale, and the sigmoid's bias as a share of that scale. */
 export const [LOG_SCALE, BIAS] = ['loss.scale', 'loss.bias'];
 
-/** The share of the run over which the competitive negatives take over. */
+/** The competitive negatives' share of the sigmoid loss rises from 0 to this, over the first part of the run. */
+const HARDNESS = 0.5;
 const HARDENING = 0.3;
 /** Vectors have collapsed when different queries have had this mean cosine for this many steps. */
 const COLLAPSED = { cosine: 0.9995, steps: 20 };
@@ -61,7 +62,7 @@ export class Contrastive implements Objective {
       ...batch.labels(),
       'fixed.queries': vectors.queries,
       'fixed.documents': vectors.documents,
-      hardness: scalar(Math.min(1, step.progress / HARDENING)),
+      hardness: scalar(HARDNESS * Math.min(1, step.progress / HARDENING)),
       share: scalar(1 / chunks.length),
     };
     const { hidden } = towers;

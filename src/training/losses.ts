@@ -11,7 +11,7 @@ export interface Scoring {
   negatives: tf.Tensor;
   scale: tf.Tensor;
   bias: tf.Tensor;
-  /** From 0, where all negatives count the same, to 1, where the most competitive count most. */
+  /** The share of the negatives' weight that goes by how competitive they are, and not evenly. */
   hardness: tf.Tensor;
 }
 
@@ -26,13 +26,14 @@ function softmax({ cosines, targets, negatives, scale }: Scoring): tf.Tensor {
 
 /**
  * The paper's cross entropy of sigmoid(w s + b). A query's negatives weigh as much in all as its positives. From a poor
- * start the hardest alone would collapse every vector to one point, so they take over gradually.
+ * start the hardest alone would collapse every vector to one point, so they share that weight with all the rest.
  */
 function sigmoid({ cosines, targets, negatives, scale, bias, hardness }: Scoring): tf.Tensor {
   const scaled = tf.mul(cosines, scale);
   const logits = tf.add(scaled, bias);
-  const rivalry = tf.softmax(onlyNegatives(tf.mul(scaled, hardness), negatives));
-  const shares = stopGradient(tf.mul(tf.mul(rivalry, negatives), rowSum(targets)));
+  const [even, rivals] = [tf.zerosLike(scaled), scaled].map((x) => tf.softmax(onlyNegatives(x, negatives)));
+  const mixed = tf.add(even, tf.mul(hardness, tf.sub(rivals, even)));
+  const shares = stopGradient(tf.mul(tf.mul(mixed, negatives), rowSum(targets)));
   return tf.sum(tf.add(tf.mul(targets, tf.softplus(tf.neg(logits))), tf.mul(shares, tf.softplus(logits))));
 }
 
