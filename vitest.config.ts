@@ -8,7 +8,10 @@ export default defineConfig({
     maxWorkers: 2,
     projects: [
       { extends: true, test: { name: 'unit', include: ['test/*.test.ts'], testTimeout: 90_000, hookTimeout: 90_000 } },
-      { extends: true, test: { name: 'full', include: ['test/full/*.test.ts'], testTimeout: 600_000 } },
+      {
+        extends: true,
+        test: { name: 'full', include: ['test/full/*.test.ts'], testTimeout: 600_000, hookTimeout: 600_000 },
+      },
     ],
   },
 });
