@@ -4,8 +4,9 @@ import type { Encoding, Settings } from '../src/collection/settings.js';
 import { statisticsOf } from '../src/collection/statistics.js';
 import { Towers } from '../src/collection/towers.js';
 import type { Collection, Filter, Mode } from '../src/index.js';
+import { mean } from '../src/metrics/arithmetic.js';
 import { queryWeights } from '../src/text/weights.js';
-import { mean, median, printTable, timeEach } from './report.js';
+import { median, printTable, timeEach } from './report.js';
 
 const MODES = ['hybrid', 'semantic', 'keyword'] as const;
 const TOPICS = 10;

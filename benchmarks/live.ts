@@ -2,9 +2,10 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { Collection } from '../src/index.js';
+import { mean } from '../src/metrics/arithmetic.js';
 import type { Dataset } from './dataset.js';
 import { measureFilters } from './filters.js';
-import { mean, median, percentile, printTable, timed } from './report.js';
+import { median, percentile, printTable, timed } from './report.js';
 import { pooledDocuments, take } from './texts.js';
 
 /** Enough to bring on a checkpoint of the large collection's graph, and many rebuilds of the small collection. */

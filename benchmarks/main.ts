@@ -6,6 +6,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { commaList, decimal, wholeNumber } from '../src/cli/shared.js';
 import { RUN_FORMATS } from '../src/formats/trec.js';
 import { BisonError } from '../src/index.js';
+import { mean } from '../src/metrics/arithmetic.js';
 import { measureAnchors } from './anchors.js';
 import { type DatasetOptions, loadDataset } from './dataset.js';
 import { measureLiveData } from './live.js';
@@ -13,7 +14,10 @@ import { comparePaper } from './paper/compare.js';
 import { loadTask, type Task } from './paper/task.js';
 import { installPeers } from './peer.js';
 import { measureQuality, type QualityOptions, SYSTEMS, type System } from './quality.js';
-import { mean, printTable } from './report.js';
+import { compareObjectives } from './queries/etc.js';
+import { measurePretraining } from './queries/towers.js';
+import { measureUnderstanding, PARTS } from './queries/understand.js';
+import { printTable } from './report.js';
 import { measureScale } from './scale.js';
 import { measureSpeed } from './speed.js';
 import { measureTraining, type TrainingBenchmark } from './training.js';
@@ -122,6 +126,33 @@ program
     for (const folder of folders) tasks.push(await loadTask(folder, options.work));
     await comparePaper(tasks, options);
   });
+program
+  .command('pretrain')
+  .description('what ETC and distillation do to a query tower')
+  .argument('<folder...>', 'BEIR folders with a train split')
+  .option('--split <name>', 'to score on', 'test')
+  .option('--threads <n>', '(default: one for each core)', wholeNumber)
+  .addOption(workOption())
+  .action(async (folders: string[], options: { split: string; work: string }) => {
+    for (const folder of folders) await measurePretraining(...(await splits(folder, options.split)), options);
+  });
+program
+  .command('understand')
+  .description('the NER, intent and spelling heads, each trained and scored')
+  .argument('<data>', 'the folder of data sets')
+  .addOption(new Option('--only <part...>').choices(Object.keys(PARTS)).default(Object.keys(PARTS), 'all'))
+  .option('--python <path>', 'also the peers, from a Python with scikit-learn and symspellpy')
+  .option('--threads <n>', '(default: one for each core)', wholeNumber)
+  .addOption(workOption())
+  .action(measureUnderstanding);
+program
+  .command('etc')
+  .description("the ETC paper's comparison: three ways to pre-train on queries, each then fine-tuned alike")
+  .argument('<data>', 'the folder of data sets')
+  .option('--scale <x>', 'multiplies the steps of pre-training', decimal, 1)
+  .option('--jobs <n>', 'runs at a time', wholeNumber, availableParallelism())
+  .addOption(workOption())
+  .action(compareObjectives);
 
 console.log(`${availableParallelism()} cores, ${cpus()[0].model}, Node ${process.versions.node}`);
 try {

@@ -25,6 +25,7 @@ export const SYSTEMS = [
   'unweighted-semantic',
   'unweighted-hybrid',
   'semantic',
+  'hybrid-unmended',
   'hybrid',
 ] as const;
 export type System = (typeof SYSTEMS)[number];
@@ -60,19 +61,20 @@ export async function measureQuality(
   const fielded = () => build('fielded', { model: 'none' }, readDocuments(corpus));
   const unweighted = () => build('unweighted', { model, passages, gate: 0 }, readDocuments(corpus));
   const weighted = () => build('bison', { model, passages }, readDocuments(corpus));
-  const search = (folder: string, mode: Mode) =>
+  const search = (folder: string, mode: Mode, typos = true) =>
     using(folder, {}, async (collection) => {
       const run: Run = new Map();
-      for await (const [id, results] of collection.run(queries, { k: depth, mode })) run.set(id, results);
+      for await (const [id, results] of collection.run(queries, { k: depth, mode, typos })) run.set(id, results);
       return run;
     });
   const systems: Record<System, () => Promise<Run>> = {
     'tf-idf': async () => tfIdfRun(await pooled(), queries, depth),
-    bm25: async () => search(await pooled(), 'keyword'),
+    bm25: async () => search(await pooled(), 'keyword', false),
     bm25f: async () => search(await fielded(), 'keyword'),
     'unweighted-semantic': async () => search(await unweighted(), 'semantic'),
     'unweighted-hybrid': async () => search(await unweighted(), 'hybrid'),
     semantic: async () => search(await weighted(), 'semantic'),
+    'hybrid-unmended': async () => search(await weighted(), 'hybrid', false),
     hybrid: async () => search(await weighted(), 'hybrid'),
   };
 

@@ -23,4 +23,3 @@ export function percentile(values: number[], share: number): number {
 }
 
 export const median = (values: number[]) => percentile(values, 0.5);
-export const mean = (values: number[]) => values.reduce((sum, value) => sum + value, 0) / values.length;

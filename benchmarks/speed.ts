@@ -3,11 +3,12 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { using } from '../src/cli/shared.js';
 import { readDocuments } from '../src/index.js';
+import { mean } from '../src/metrics/arithmetic.js';
 import { PASSAGE_TOKENS } from '../src/text/passages.js';
 import type { Dataset } from './dataset.js';
 import { timeEncoding } from './encode.js';
 import { Peer } from './peer.js';
-import { mean, median, percentile, printTable, timed, timeEach } from './report.js';
+import { median, percentile, printTable, timed, timeEach } from './report.js';
 import { pooledDocuments, take } from './texts.js';
 
 const ROUNDS = 3;

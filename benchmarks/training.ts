@@ -48,7 +48,7 @@ async function watched<T>(call: Promise<T>): Promise<{ result: T; seconds: strin
   return { result: await result, seconds, megabytes: Math.round(peak / 1024) };
 }
 
-async function quality(collection: Collection, test: Dataset): Promise<string[]> {
+export async function quality(collection: Collection, test: Dataset): Promise<string[]> {
   const scores: string[] = [];
   for (const mode of ['hybrid', 'semantic', 'keyword'] as Mode[]) {
     const found: Run = new Map();

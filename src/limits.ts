@@ -16,4 +16,9 @@ export const LIMITS = {
   trainingPairs: 500_000,
   /** Triples that one training reads, from the start of its input. */
   triples: 200_000,
+  /** Distinct queries that one pre-training reads, from the start of its log. */
+  loggedQueries: 1_000_000,
+  /** Examples for one head, and the characters in one of them or in a logged query. */
+  examples: 1_000_000,
+  exampleLength: 2000,
 } as const;

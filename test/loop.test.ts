@@ -1,10 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { mean } from '../dist/src/metrics/arithmetic.js';
 import { openEngine } from '../dist/src/runtime/engine.js';
 import * as tf from '../dist/src/runtime/tensorflow.js';
 import { Tower } from '../dist/src/runtime/tower.js';
 import { exactNdcg } from '../dist/src/training/exact.js';
-import { isHarm, mean, sliceOf } from '../dist/src/training/held-out.js';
+import { isHarm, sliceOf } from '../dist/src/training/held-out.js';
 import { optimize } from '../dist/src/training/loop.js';
 import { Optimizer, rateAt } from '../dist/src/training/optimizer.js';
 import { epochOrder } from '../dist/src/training/random.js';

@@ -250,6 +250,8 @@ describe('a live collection', () => {
       await setTimeout(20);
       seen.push(await top());
     }
+    // The last search in the loop may have begun before the switch.
+    seen.push(await top());
     expect(result.outcome).toBe('adopted');
     expect((await writes)[2]).toMatch(/another training is using the index/);
     expect(seen.filter((hits, i) => hits !== seen[i - 1])).toEqual([seen[0], await top()]);

@@ -1,13 +1,14 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { hashOf } from '../../index/documents.js';
 import { BisonError } from '../../src/index.js';
+import { mean } from '../../src/metrics/arithmetic.js';
 import { minus } from '../../src/training/held-out.js';
 import { runJob } from '../../src/training/process.js';
-import { randomFor } from '../../src/training/random.js';
-import { mean, percentile, printTable } from '../report.js';
+import { interval } from '../bootstrap.js';
+import { kept } from '../kept.js';
+import { printTable } from '../report.js';
 import type { Task } from './task.js';
 import type { Contender, Form } from './trial.js';
 
@@ -21,7 +22,6 @@ interface Row {
   exploring?: boolean;
 }
 
-const RESAMPLES = 2000;
 const unweighted = (form: Form): Form => {
   const { layers, pooling, tokens, steps } = form;
   return { layers, pooling, weighting: 'multiply', gate: 0, steering: 0, tokens, steps };
@@ -81,26 +81,12 @@ function rowsFor(scale: number): Row[] {
   ];
 }
 
-/** A 95% interval for the mean of paired differences, by resampling both the seeds and the queries. */
-function interval(bySeed: number[][]): number[] {
-  const random = randomFor('bootstrap');
-  const pick = <T>(items: T[]) => items[Math.floor(random() * items.length)];
-  const queries = [...bySeed[0].keys()];
-  const means = Array.from({ length: RESAMPLES }, () => {
-    const seeds = bySeed.map(() => pick(bySeed));
-    return mean(queries.map(() => pick(queries)).map((query) => mean(seeds.map((differences) => differences[query]))));
-  });
-  return [percentile(means, 0.025), percentile(means, 0.975)];
-}
-
 /** BISON against the same network without weights. Finished runs are kept in `work`, so it can be resumed; empty that after a change to the code. */
 export async function comparePaper(tasks: Task[], { work, scale }: { work: string; scale: number }): Promise<void> {
   const limit = pLimit(availableParallelism());
   const started = new Map<string, Promise<number[] | string>>();
-  mkdirSync(join(work, 'paper'), { recursive: true });
 
-  async function run(task: Task, contender: Contender, seed: number, file: string): Promise<number[] | string> {
-    if (existsSync(file)) return JSON.parse(readFileSync(file, 'utf8'));
+  async function run(task: Task, contender: Contender, seed: number): Promise<number[] | string> {
     const began = Date.now();
     const result = await runJob<unknown, number[], never>(
       new URL('./trial.js', import.meta.url),
@@ -110,7 +96,6 @@ export async function comparePaper(tasks: Task[], { work, scale }: { work: strin
       if (error instanceof BisonError && /collapsed|finite/.test(error.message)) return error.message;
       throw error;
     });
-    writeFileSync(file, JSON.stringify(result));
     console.error(
       task.name,
       JSON.stringify(contender),
@@ -125,7 +110,11 @@ export async function comparePaper(tasks: Task[], { work, scale }: { work: strin
     Promise.all(
       Array.from({ length: seeds }, (_, seed) => {
         const key = hashOf(JSON.stringify([task.name, task.judged.queries, contender, seed])).toString('hex');
-        if (!started.has(key)) started.set(key, limit(run, task, contender, seed, join(work, 'paper', key)));
+        if (!started.has(key))
+          started.set(
+            key,
+            limit(() => kept(join(work, 'paper', key), () => run(task, contender, seed))),
+          );
         return started.get(key) as Promise<number[] | string>;
       }),
     );
@@ -149,7 +138,9 @@ export async function comparePaper(tasks: Task[], { work, scale }: { work: strin
       seeds,
       ...means,
       percent(mean(differences.flat())),
-      interval(differences).map(percent).join(' to '),
+      interval(seeds, differences[0].length, (seed, queries) => mean(queries.map((query) => differences[seed][query])))
+        .map(percent)
+        .join(' to '),
       seeds > 1 ? differences.map(mean).map(percent).join(' ') : '',
     ];
   }

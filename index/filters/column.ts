@@ -1,4 +1,5 @@
 import { withRoom } from '../arrays.js';
+import { fold } from '../fold.js';
 import type { Leaf } from '../paths.js';
 import { measure, type Scale } from './values.js';
 
@@ -6,6 +7,9 @@ export interface FacetCount {
   value: Leaf;
   count: number;
 }
+
+/** Without case, accents, spaces or signs, so that "black decker" is BLACK+DECKER. A sign within a number stays. */
+const loosely = (value: Leaf) => fold(String(value)).replace(/(?<!\d)[^\p{L}\p{N}]|[^\p{L}\p{N}](?!\d)/gu, '');
 
 /** One field's values in memory: a dictionary of the distinct ones, and a (document, code) pair for each use. */
 export class Column {
@@ -15,6 +19,7 @@ export class Column {
   /** By a value's text, so 1999 and "1999" are the same, whichever kind of file they came from. */
   private readonly codes = new Map<string, number>();
   private readonly scales: Record<Scale, number[]> = { number: [], date: [] };
+  private readonly loose: string[] = [];
   private docs = new Int32Array(0);
   private uses = new Int32Array(0);
   private length = 0;
@@ -36,6 +41,12 @@ export class Column {
 
   codeOf(value: Leaf): number | undefined {
     return this.codes.get(String(value));
+  }
+
+  valuesLike(text: string): Leaf[] {
+    while (this.loose.length < this.values.length) this.loose.push(loosely(this.values[this.loose.length]));
+    const wanted = loosely(text);
+    return wanted === '' ? [] : this.values.filter((_, code) => this.loose[code] === wanted);
   }
 
   /** Each distinct value's place on a scale, by code. */

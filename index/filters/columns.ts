@@ -42,6 +42,16 @@ export class Columns {
     return Object.fromEntries(paths.map((path) => [path, this.column(path.toLowerCase()).facet(matches.mask, limit)]));
   }
 
+  /** The values that eligible documents have in a field, and that differ from a text only in case, accents and signs. */
+  async valuesLike(field: string, text: string, eligible: Scope): Promise<Leaf[]> {
+    const path = field.toLowerCase();
+    await this.load([path], eligible, 'entities');
+    const alike = this.column(path).valuesLike(text);
+    const held = (value: Leaf) =>
+      intersect(this.evaluate({ kind: 'in', path, values: [value] }, eligible.mask.length), eligible.mask).includes(1);
+    return alike.filter(held);
+  }
+
   /** Whether any document has ever had this lower-case path. */
   known(path: string): boolean {
     return this.store.sql('SELECT 1 FROM paths WHERE path = ?').get(path) !== undefined;

@@ -17,7 +17,7 @@ import { parseMetric } from '../metrics/measures.js';
 import { commaList, decimal, jsonOption, using, withRanking } from './shared.js';
 import { aligned, note, printJson, printLines } from './terminal.js';
 
-interface Flags extends EvaluateOptions, Pick<SearchOptions, 'k' | 'mode' | 'filter' | 'phrases'> {
+interface Flags extends EvaluateOptions, Pick<SearchOptions, 'k' | 'mode' | 'filter' | 'phrases' | 'typos'> {
   qrels: string;
   run?: string[];
   index?: string;
@@ -37,14 +37,14 @@ async function searchJudged(
   index: string,
   path: string,
   qrels: Qrels,
-  { model, k, mode, filter, phrases, metrics }: Flags,
+  { model, k, mode, filter, phrases, typos, metrics }: Flags,
 ): Promise<Run> {
   const queries = [...(await readQueries(path))].filter(([id]) => qrels.has(id));
   // At least 100, as `search --queries` gives, so that ties at a metric's depth fall as they would in that run.
   const depth = Math.max(100, ...metrics.map((metric) => parseMetric(metric).depth ?? FULL_DEPTH));
   return using(index, { model }, async (collection) => {
     const run: Run = new Map();
-    for await (const [id, results] of collection.run(queries, { k: k ?? depth, mode, filter, phrases })) {
+    for await (const [id, results] of collection.run(queries, { k: k ?? depth, mode, filter, phrases, typos })) {
       if (results.size > 0) run.set(id, results);
     }
     return run;

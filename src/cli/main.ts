@@ -6,6 +6,7 @@ import { defineEval } from './eval.js';
 import { defineExport } from './export.js';
 import { defineIndex } from './index.js';
 import { defineMaintenance } from './maintain.js';
+import { defineQueries } from './queries.js';
 import { defineSearch } from './search.js';
 import { Interrupted, note } from './terminal.js';
 import { defineTraining } from './train.js';
@@ -24,7 +25,15 @@ const program = new Command('bison-search')
           .replace(/\.?\s*\n/g, ' ')}; see --help.`,
       ),
   });
-for (const define of [defineIndex, defineSearch, defineEval, defineTraining, defineExport, defineMaintenance])
+for (const define of [
+  defineIndex,
+  defineSearch,
+  defineEval,
+  defineTraining,
+  defineQueries,
+  defineExport,
+  defineMaintenance,
+])
   define(program);
 
 // A reader such as `head` may close the pipe when it has had enough.

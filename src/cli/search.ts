@@ -10,7 +10,7 @@ import {
   type SearchOptions,
   type SearchResult,
 } from '../index.js';
-import { commaList, indexOption, jsonOption, using, wholeNumber, withRanking } from './shared.js';
+import { commaList, indexOption, json, jsonOption, using, wholeNumber, withRanking } from './shared.js';
 import { note, print, printJson, printLines } from './terminal.js';
 
 interface Flags extends SearchOptions {
@@ -67,6 +67,8 @@ function show(method: 'search' | 'similar', subject: string, { index, model, jso
   return using(index, { model }, async (collection) => {
     const result = await collection[method](subject, options);
     if (json) return printJson(result);
+    if (result.correction) note(`Including results for: ${result.correction}`);
+    for (const { filter } of result.entities ?? []) note(`Narrowed to ${JSON.stringify(filter)}`);
     if (result.hits.length === 0) note('Nothing found.');
     const fields = (await collection.info()).fields.map(({ name }) => name);
     return printLines(render(result, options.offset ?? 0, fields));
@@ -101,6 +103,7 @@ export function defineSearch(program: Command): void {
     `10, or ${RUN_DEPTH} with --queries`,
   )
     .option('--prefix', 'let the last word match any word that starts with it')
+    .option('--entities <json>', 'filter by the entities in the query, as in {"brand":"maker"}', json)
     .addOption(
       new Option('--queries <file>', 'search for each query in a file, and print a run').conflicts([
         'json',

@@ -19,7 +19,7 @@ export function commaList(text: string): string[] {
   return text.split(',').map((item) => item.trim());
 }
 
-function json(text: string): unknown {
+export function json(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
@@ -51,6 +51,7 @@ export function withRanking(command: Command, depth: string): Command {
     .addOption(new Option('--mode <mode>', 'which legs rank (default: hybrid)').choices(MODES))
     .option('--filter <json>', 'only documents that pass, as in {"price":{"lt":50}}', json)
     .option('--no-phrases', 'read quotes as plain text')
+    .option('--no-typos', 'leave words that the index does not know as they are')
     .option('--model <name|dir>', "where the index's model is, if it has moved");
 }
 
@@ -81,4 +82,9 @@ export async function using<T>(
   } finally {
     await collection.close();
   }
+}
+
+/** Several files' records as one stream. */
+export async function* fromEach<T>(files: string[], read: (file: string) => AsyncIterable<T>): AsyncGenerator<T> {
+  for (const file of files) yield* read(file);
 }

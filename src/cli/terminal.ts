@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import { Presets, SingleBar } from 'cli-progress';
-import type { Progress, TaskOptions } from '../index.js';
+import type { Change, Progress, TaskOptions } from '../index.js';
 
 /** Users' text must not reach a terminal as control codes, or break a line of ours. */
 function printable(text: string): string {
@@ -30,6 +30,8 @@ export function aligned(rows: string[][]): string[] {
 
 export const count = (n: number, noun: string, plural = `${noun}s`) =>
   `${n.toLocaleString('en')} ${n === 1 ? noun : plural}`;
+
+export const arrow = ({ before, after }: Change, digits = 4) => `${before.toFixed(digits)} -> ${after.toFixed(digits)}`;
 
 let shown: { stage: string; bar: SingleBar } | undefined;
 

@@ -2,8 +2,6 @@ import { type Command, Option } from 'commander';
 import { FEWEST_JUDGES } from '../collection/ladder/report.js';
 import {
   BisonError,
-  type Change,
-  type Click,
   type Rung,
   type RungReport,
   readClicks,
@@ -15,8 +13,8 @@ import {
   type TrainResult,
   trainModel,
 } from '../index.js';
-import { commaList, indexOption, jsonOption, using, withTraining } from './shared.js';
-import { asTask, count, note, printJson, printLines } from './terminal.js';
+import { commaList, fromEach, indexOption, jsonOption, using, withTraining } from './shared.js';
+import { arrow, asTask, count, note, printJson, printLines } from './terminal.js';
 
 interface Flags extends TrainingOptions {
   index?: string;
@@ -29,11 +27,8 @@ interface Flags extends TrainingOptions {
   out?: string;
   model?: string;
   preset?: 'paper';
-  threads?: number;
   json?: boolean;
 }
-
-const arrow = ({ before, after }: Change, digits = 4) => `${before.toFixed(digits)} -> ${after.toFixed(digits)}`;
 
 const GUARDS = { unclicked: 'without clicks', named: 'by name', keyword: 'keyword', semantic: 'semantic' };
 
@@ -74,10 +69,6 @@ function noteIntake({ rows, unknownIds, unusableQueries, rareQueries }: TrainRes
     note(`Left out the ${rareQueries.toLocaleString('en')} rarest queries, since the log is over the limit.`);
 }
 
-async function* allClicks(files: string[]): AsyncGenerator<Click> {
-  for (const file of files) yield* readClicks(file);
-}
-
 async function trainIndex(
   index: string,
   { clicks, queries, qrels, model, threads, json, ...options }: Flags,
@@ -87,7 +78,7 @@ async function trainIndex(
   }
   const result = await using(index, { model, threads }, async (collection) => {
     const evidence = clicks
-      ? { clicks: allClicks(clicks) }
+      ? { clicks: fromEach(clicks, readClicks) }
       : { queries: await readQueries(queries as string), qrels: await readQrels(qrels as string) };
     const onRung = (report: RungReport) =>
       json ? rungLines(report).forEach(note) : void printLines(rungLines(report));

@@ -6,6 +6,7 @@ import { writeClicks } from '../../index/clicks.js';
 import { syncFolder } from '../../index/files.js';
 import { overdue, pause } from '../../index/pace.js';
 import type { Transaction } from '../../index/transaction.js';
+import { TASKS } from '../formats/examples.js';
 import { type ClickRow, clicksIn, useClicks } from './clicks.js';
 import type { Encoded } from './encoded.js';
 import { rebuild } from './rebuild.js';
@@ -51,6 +52,9 @@ export function adopt(workspace: Workspace, before: Settings, adoption: Adoption
     if (towers) await moveTowers(towers, workspace.folder, trainedTowers(settings));
     // Loaded first, so that no search waits for it, and a tower that cannot be loaded is never switched to.
     if (settings.encoding) await (await workspace.towers.forQueries(settings)).warmUp();
+    for (const task of TASKS) {
+      if (learned?.heads?.[task] !== before.learned?.heads?.[task]) await workspace.towers.head(settings, task);
+    }
 
     const prepare = async (transaction: Transaction<Settings>) => {
       const present = clicksIn(transaction.store, before.learned);

@@ -5,15 +5,21 @@ import { storedById } from '../../index/documents.js';
 import { BisonError, quote, storageError } from '../../index/errors.js';
 import { unlessAborted } from '../../index/pace.js';
 import type { IndexView } from '../../index/view.js';
+import type { Task } from '../formats/examples.js';
 import type { DocumentSource } from '../formats/source.js';
-import { callback, parseOptions } from '../options.js';
+import { callback, checkQuery, parseOptions } from '../options.js';
+import type { FinetuneOptions } from '../queries/finetune.js';
+import type { FinetuneResult } from '../queries/finetuning.js';
+import type { Understanding } from '../queries/interpreter.js';
 import { parseSearchOptions, type SearchOptions, type SearchResult } from '../search/options.js';
 import { type TaskOptions, taskOptions } from '../task.js';
 import { type AddOptions, type AddResult, add } from './add.js';
 import { type CheckResult, check, checkView } from './check.js';
+import { finetune } from './finetune.js';
 import { describe, type Info } from './info.js';
 import type { TrainResult } from './ladder/report.js';
 import { type OpenOptions, openWorkspace } from './open.js';
+import { type PretrainResult, type PretrainTowerOptions, pretrain } from './pretrain.js';
 import { refresh } from './refresh.js';
 import { rollback } from './rollback.js';
 import type { Document } from './schema.js';
@@ -23,6 +29,7 @@ import { asId } from './stage.js';
 import { tidy } from './tidy.js';
 import { TOWERS_FOLDER } from './towers.js';
 import { type TrainOptions, train } from './train.js';
+import { understand } from './understand.js';
 import type { Workspace } from './workspace.js';
 
 export type Id = string | number;
@@ -116,6 +123,11 @@ export class Collection<D extends object = Document> {
     for (const [id, text] of queries) yield [id, await this.find('run', options, (searcher) => searcher.scores(text))];
   }
 
+  /** A query's entities, intent and correction, as far as the collection has heads for them. */
+  understand(query: string): Promise<Understanding> {
+    return this.read((view) => understand(view, this.workspace.towers, checkQuery('understand', query)));
+  }
+
   info(): Promise<Info> {
     return this.read(describe);
   }
@@ -137,10 +149,20 @@ export class Collection<D extends object = Document> {
    * no clicks. Searches and writes go on meanwhile, and the switch is one commit.
    */
   train(options: TrainOptions): Promise<TrainResult> {
-    return this.track(async () => {
-      await this.lastWrite;
-      return train(this.workspace, options);
-    });
+    return this.afterWrites(() => train(this.workspace, options));
+  }
+
+  /**
+   * Pre-trains the query tower on a log of queries, with no labels and nothing to re-index, or distils it to fewer
+   * layers. It is adopted only if it is no worse.
+   */
+  pretrain(options: PretrainTowerOptions): Promise<PretrainResult> {
+    return this.afterWrites(() => pretrain(this.workspace, options));
+  }
+
+  /** Trains a head for `understand`, in place of any that the collection has for that task. */
+  finetune<T extends Task>(options: FinetuneOptions<T>): Promise<FinetuneResult<T>> {
+    return this.afterWrites(() => finetune(this.workspace, options));
   }
 
   /** Undoes the latest training, and says which one is then in force. 0 is none. */
@@ -180,6 +202,10 @@ export class Collection<D extends object = Document> {
   }
 
   private readonly read: Workspace['reader']['read'] = (use) => this.track(() => this.workspace.reader.read(use));
+
+  private afterWrites<T>(call: () => Promise<T>): Promise<T> {
+    return this.track(() => this.lastWrite.then(call));
+  }
 
   /** Writes take effect in the order of their calls, even if the caller does not wait for each. */
   private inOrder<T>(write: () => Promise<T>, signal?: AbortSignal): Promise<T> {

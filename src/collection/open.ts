@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { BisonError, quote } from '../../index/errors.js';
 import { withWriteLock } from '../../index/lock.js';
 import { Store } from '../../index/store.js';
-import { parseOptions } from '../options.js';
+import { parseOptions, threads } from '../options.js';
 import {
   conflict,
   DEFAULT_SETTINGS,
@@ -32,7 +32,7 @@ export interface OpenOptions extends IndexOptions {
 const openOptions = indexOptions.extend({
   id: z.string().min(1).optional(),
   create: z.boolean().default(true),
-  threads: z.int().positive().max(1024).optional(),
+  threads,
   lockTimeout: z.number().nonnegative().default(30_000),
 });
 

@@ -1,11 +1,12 @@
 import { storedById, storedByNumber } from '../../index/documents.js';
-import { BisonError, exceeded, noSuchDocument, quote } from '../../index/errors.js';
+import { BisonError, noSuchDocument } from '../../index/errors.js';
 import { parseFilter } from '../../index/filters/filter.js';
 import type { KeywordIndex } from '../../index/postings/keyword-index.js';
 import { narrow, type Scope, scopeOf } from '../../index/ranking.js';
 import { combine } from '../../index/vectors/arithmetic.js';
 import type { IndexView } from '../../index/view.js';
 import { LIMITS } from '../limits.js';
+import { checkQuery } from '../options.js';
 import type { Tower } from '../runtime/tower.js';
 import { embeddedBackend } from '../search/embedded.js';
 import { explainHit, explainQuery } from '../search/explain.js';
@@ -15,10 +16,12 @@ import { parseQuery, type Query, type WordClause, wordClauses } from '../search/
 import { snippetOf } from '../search/snippets.js';
 import { documentWeights, queryWeights, type Statistics } from '../text/weights.js';
 import type { Occurrence } from '../text/words.js';
+import { narrowByEntities } from './entities.js';
 import { analyzerFor, type Document, identifierKey, Schema } from './schema.js';
 import { fieldWeights, type Settings } from './settings.js';
 import { statisticsOf } from './statistics.js';
 import type { Towers } from './towers.js';
+import { mendIn } from './vocabulary.js';
 
 /** How many of a document's weightiest words stand for it in `similar`. */
 const SIMILAR_WORDS = 12;
@@ -31,6 +34,7 @@ interface Target {
   scope: Scope;
   /** The document that the query names. */
   named?: number;
+  entities?: SearchResult['entities'];
 }
 
 /** One request against one commit. */
@@ -59,8 +63,13 @@ export class Searcher {
   }
 
   async search(text: string): Promise<SearchResult> {
-    const query = this.parse(text);
-    const result = await this.present(await this.targetOf(query));
+    const target = await this.targetOf(this.parse(text));
+    const { query, entities } = target;
+    const result = {
+      ...(await this.present(target)),
+      ...(query.mended && { correction: query.mended.text }),
+      ...(entities && { entities }),
+    };
     if (!this.request.explain) return result;
     return {
       ...result,
@@ -98,11 +107,7 @@ export class Searcher {
   }
 
   private parse(text: string): Query {
-    if (typeof text !== 'string')
-      throw new BisonError('BAD_OPTION', `search: the query cannot be ${quote(text)}. Give a string.`);
-    if (text.length > LIMITS.queryLength)
-      throw exceeded('search', "the query's length", LIMITS.queryLength, 'Shorten it');
-    return parseQuery(text, analyzerFor(this.settings.language), this.request);
+    return parseQuery(checkQuery('search', text), analyzerFor(this.settings.language), this.request);
   }
 
   /** The snapshot that the vectors were made against, or the live statistics if there are no vectors. */
@@ -122,14 +127,23 @@ export class Searcher {
     return request.filter === undefined ? view.live : view.columns.filter(parseFilter(request.filter), view.live);
   }
 
-  private async targetOf(query: Query): Promise<Target> {
+  private async targetOf(typed: Query): Promise<Target> {
     let scope = await this.eligible();
-    for (const phrase of query.phrases) scope = narrow(scope, this.keyword.phrase(phrase));
-    const text = query.text.trim();
-    if (text === '' || scope.size === 0) return { query, clauses: [], scope };
+    for (const phrase of typed.phrases) scope = narrow(scope, this.keyword.phrase(phrase));
+    if (typed.text.trim() === '' || scope.size === 0) return { query: typed, clauses: [], scope };
 
-    const clauses = wordClauses(query, this.keyword);
-    const target = { query, clauses, scope, named: this.named(query, scope) };
+    const named = this.named(typed, scope);
+    // The tower reads the query as it was typed, since a word that the collection lacks may be one that it knows.
+    const query =
+      named === undefined && this.request.typos && this.mode !== 'semantic'
+        ? await mendIn(this.view, this.towers, typed, scope)
+        : typed;
+    const { entities } = this.request;
+    const narrowed =
+      entities &&
+      named === undefined &&
+      (await narrowByEntities(this.view, this.towers, scope, query.mended?.text ?? query.text, entities));
+    const target = { query, clauses: wordClauses(query, this.keyword), scope, named, ...narrowed };
     if (this.mode === 'keyword') return target;
     const tower = await this.tower();
     const parts = tower.featurizer.query(query, queryWeights(query.tokens, this.statistics()));

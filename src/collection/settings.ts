@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { BisonError, quote } from '../../index/errors.js';
+import type { Task } from '../formats/examples.js';
 import { BASE_MODEL, canonicalName } from '../model/checkpoint.js';
 import { INITIAL_GATE } from '../model/parameters.js';
 import type { Precision } from '../runtime/encoder-graph.js';
@@ -72,6 +73,8 @@ export interface Learned {
   /** Fingerprints of towers in the index's folder. Queries use the documents' tower unless they have their own. */
   queryTower?: string;
   documentTower?: string;
+  /** Fingerprints of fine-tuned models in the same folder. */
+  heads?: Partial<Record<Task, string>>;
 }
 
 export interface Encoding extends Omit<Statistics, 'documentFrequency'> {
@@ -125,9 +128,11 @@ export function withoutTowers(settings: Settings): Settings {
   return forgetting(settings, { fusion: undefined, queryTower: undefined, documentTower: undefined });
 }
 
-/** The fingerprints of the towers that these settings use or could return to. */
+/** The fingerprints of the towers and heads that these settings use or could return to. */
 export function trainedTowers({ learned, previous }: Pick<Settings, 'learned' | 'previous'>): string[] {
-  return [learned, previous].flatMap((kept) => [kept?.queryTower ?? [], kept?.documentTower ?? []].flat());
+  return [learned, previous].flatMap((kept) =>
+    [kept?.queryTower ?? [], kept?.documentTower ?? [], Object.values(kept?.heads ?? {})].flat(),
+  );
 }
 
 /** The names of the settings that `wanted` would change. */

@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { BisonError } from '../../index/errors.js';
+import { TASKS, type Task } from '../formats/examples.js';
 import { type Checkpoint, openCheckpoint } from '../model/checkpoint.js';
 import type { DownloadOptions } from '../model/hub.js';
+import type { Interpreter } from '../queries/interpreter.js';
 import type { Tower } from '../runtime/tower.js';
 import type { Settings } from './settings.js';
 
@@ -27,13 +29,14 @@ export function isSound(index: string, fingerprint: string): Promise<boolean> {
 }
 
 /** A tower that failed to load has nothing to free. */
-const release = (tower: Promise<Tower>) => tower.then((loaded) => loaded.close()).catch(() => {});
+const release = (tower: Promise<Tower | Interpreter>) => tower.then((loaded) => loaded.close()).catch(() => {});
 
 /** Loads a collection's towers when they are first needed. It keeps the pair in use, and the pair that replaces it. */
 export class Towers {
   /** Where the stored model is to be found instead, if the user has moved it. */
   moved?: { from: string; to: string };
   private readonly loaded = new LRUCache<string, Promise<Tower>>({ max: 4, dispose: release });
+  private readonly heads = new LRUCache<string, Promise<Interpreter>>({ max: 2 * TASKS.length, dispose: release });
 
   constructor(private readonly folder: string) {}
 
@@ -68,9 +71,22 @@ export class Towers {
     return this.load(settings, checkpoint);
   }
 
+  /** The collection's head for a task, if it has one. */
+  async head({ learned }: Settings, task: Task): Promise<Interpreter | undefined> {
+    const fingerprint = learned?.heads?.[task];
+    if (!fingerprint) return undefined;
+    const load = async () => {
+      const { loadInterpreter } = await import('../queries/interpreter.js');
+      const checkpoint = await openTrained(this.folder, fingerprint);
+      return loadInterpreter(checkpoint, checkpoint.folder);
+    };
+    return remembered(this.heads, fingerprint, load);
+  }
+
   async close(): Promise<void> {
-    await Promise.all([...this.loaded.values()].map(release));
+    await Promise.all([...this.loaded.values(), ...this.heads.values()].map(release));
     this.loaded.clear();
+    this.heads.clear();
   }
 
   private async trained(settings: Settings, fingerprint: string): Promise<Tower> {
@@ -86,16 +102,21 @@ export class Towers {
 
   private async load(settings: Settings, checkpoint: Checkpoint, cache?: string): Promise<Tower> {
     const { Tower } = await import('../runtime/tower.js');
-    const existing = this.find(settings, checkpoint.fingerprint);
-    if (existing) return existing;
-    const key = keyOf(settings, checkpoint.fingerprint);
-    const tower = Tower.load(checkpoint, { precision: settings.precision, gate: settings.gate, cache });
-    this.loaded.set(key, tower);
-    return tower.catch((error) => {
-      this.loaded.delete(key);
-      throw error;
-    });
+    const { precision, gate } = settings;
+    return remembered(this.loaded, keyOf(settings, checkpoint.fingerprint), () =>
+      Tower.load(checkpoint, { precision, gate, cache }),
+    );
   }
+}
+
+/** Loads a thing once, however many ask for it meanwhile. A failure is not remembered. */
+function remembered<T>(cache: LRUCache<string, Promise<T>>, key: string, load: () => Promise<T>): Promise<T> {
+  const loading = cache.get(key) ?? load();
+  cache.set(key, loading);
+  return loading.catch((error) => {
+    cache.delete(key);
+    throw error;
+  });
 }
 
 function keyOf({ precision, gate }: Settings, fingerprint: string): string {

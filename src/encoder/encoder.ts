@@ -1,6 +1,5 @@
 import { copyFile, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { z } from 'zod';
 import { BisonError, exceeded } from '../../index/errors.js';
 import { writeFolder } from '../../index/files.js';
 import { IndexReader } from '../../index/reader.js';
@@ -10,7 +9,7 @@ import { DEFAULT_SETTINGS, type IndexOptions, indexOptions, requested, type Sett
 import { Towers } from '../collection/towers.js';
 import { LIMITS } from '../limits.js';
 import { loadModel } from '../model/save.js';
-import { parseOptions } from '../options.js';
+import { parseOptions, threads } from '../options.js';
 import type { Tower } from '../runtime/tower.js';
 import type { Features } from '../text/features.js';
 import { type Lexicon, lexiconIn, readLexicon, saveTowers } from './lexicon.js';
@@ -21,7 +20,6 @@ export interface EncoderOptions extends Pick<IndexOptions, 'passages' | 'precisi
   threads?: number;
 }
 
-const threads = z.int().positive().max(1024).optional();
 const encoderOptions = indexOptions.pick({ passages: true, precision: true, gate: true }).extend({ threads });
 
 function listOf<T>(call: string, items: T[], what: string, accepts: (item: unknown) => boolean): T[] {

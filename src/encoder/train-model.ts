@@ -1,20 +1,17 @@
 import { z } from 'zod';
 import { BisonError } from '../../index/errors.js';
-import { writeFolder } from '../../index/files.js';
 import { overdue, pause, unlessAborted } from '../../index/pace.js';
 import { Schema } from '../collection/schema.js';
 import { DEFAULT_SETTINGS } from '../collection/settings.js';
 import type { Triple } from '../formats/triples.js';
 import { LIMITS } from '../limits.js';
 import { BASE_MODEL, openCheckpoint } from '../model/checkpoint.js';
-import { iterable, parseOptions } from '../options.js';
-import { downloadOptions, type Progress, type TaskOptions, taskOptions } from '../task.js';
+import { iterable, type Many, parseOptions } from '../options.js';
+import { downloadOptions, type TaskOptions, taskOptions } from '../task.js';
 import type { Change } from '../training/held-out.js';
-import { runJob } from '../training/process.js';
-import { DEFAULT_MINUTES, type TrainingOptions, trainingOptions } from '../training/recipe.js';
-import type { TripleJob, TripleRun } from './triple-job.js';
-
-type Many<T> = Iterable<T> | AsyncIterable<T>;
+import { runInto } from '../training/process.js';
+import { deadlineOf, type TrainingOptions, trainingOptions } from '../training/recipe.js';
+import type { TripleJob } from './triple-job.js';
 
 export interface TrainModelOptions extends TrainingOptions, TaskOptions {
   triples: Many<Triple>;
@@ -27,7 +24,6 @@ export interface TrainModelOptions extends TrainingOptions, TaskOptions {
   model?: string;
   /** The paper's own form: three layers, raw weights, [CLS] pooling and the sigmoid loss. */
   preset?: 'paper';
-  threads?: number;
 }
 
 export interface TrainModelResult {
@@ -46,7 +42,6 @@ const trainModelOptions = trainingOptions.extend({
   out: z.string().min(1),
   model: z.string().min(1).default(BASE_MODEL),
   preset: z.literal('paper').optional(),
-  threads: z.int().positive().max(1024).optional(),
 });
 
 const triple = z.object({ query: z.string(), positive: z.string(), negative: z.string() });
@@ -110,10 +105,10 @@ async function gather({ triples, queries, documents, signal, onProgress }: Train
 
 /** Trains both towers on triples, and saves the model. If it is stopped, the same call again resumes. */
 export async function trainModel(given: TrainModelOptions): Promise<TrainModelResult> {
-  const { signal, out, model, preset, threads } = parseOptions('train', trainModelOptions, given);
-  const options = { ...trainingOptions.strip().parse(given), preset, threads };
-  const deadline = Date.now() + 60_000 * (options.minutes ?? DEFAULT_MINUTES);
-  return writeFolder(out, async (folder) => {
+  const { signal, out, model, preset } = parseOptions('train', trainModelOptions, given);
+  const options = { ...trainingOptions.strip().parse(given), preset };
+  const deadline = deadlineOf(options);
+  return runInto(out, new URL('./triple-job.js', import.meta.url), given, async () => {
     const { data, input } = await unlessAborted(gather(given), signal);
     if (data.triples.length === 0) {
       throw new BisonError(
@@ -122,14 +117,6 @@ export async function trainModel(given: TrainModelOptions): Promise<TrainModelRe
       );
     }
     const start = (await openCheckpoint(model, downloadOptions(given))).name;
-    const emit = (progress: Progress) => given.onProgress?.(progress);
-    const job = { ...data, model: start, folder, options, deadline };
-    return {
-      input,
-      ...(await runJob<TripleJob, TripleRun, Progress>(new URL('./triple-job.js', import.meta.url), job, {
-        signal,
-        emit,
-      })),
-    };
+    return { ...data, input, model: start, options, deadline };
   });
 }

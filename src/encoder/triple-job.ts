@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { BisonError } from '../../index/errors.js';
 import { Schema } from '../collection/schema.js';
 import { DEFAULT_SETTINGS } from '../collection/settings.js';
+import { mean } from '../metrics/arithmetic.js';
 import { openCheckpoint } from '../model/checkpoint.js';
 import { INITIAL_GATE } from '../model/parameters.js';
 import { loadModel, type Model } from '../model/save.js';
@@ -11,29 +11,26 @@ import { openEngine } from '../runtime/engine.js';
 import { loadFeaturizer, Tower } from '../runtime/tower.js';
 import type { Progress } from '../task.js';
 import { exactNdcg } from '../training/exact.js';
-import { type Change, mean, sliceOf } from '../training/held-out.js';
+import { sliceOf } from '../training/held-out.js';
 import { paperForm } from '../training/preset.js';
-import type { Channel } from '../training/process.js';
-import { recipeFor, TRIPLES, type TrainingOptions } from '../training/recipe.js';
+import { type Channel, RUN_FILE } from '../training/process.js';
+import { type Recipe, recipeFor, TRIPLES, type TrainingOptions } from '../training/recipe.js';
 import { trainTowers } from '../training/towers.js';
 import { type NumberedTriple, positivesOf, tripleSet } from '../training/triple-set.js';
 import { saveTowers, takeLexicon } from './lexicon.js';
 import { Reading } from './reading.js';
+import type { TrainModelResult } from './train-model.js';
 
 export interface TripleJob {
   triples: NumberedTriple[];
   queries: string[];
   /** Documents, as JSON. */
   passages: string[];
+  input: TrainModelResult['input'];
   model: string;
   folder: string;
-  options: TrainingOptions & { preset?: 'paper'; threads?: number };
+  options: TrainingOptions & { preset?: 'paper' };
   deadline: number;
-}
-
-export interface TripleRun {
-  steps: number;
-  ndcg: Change;
 }
 
 /** More held-out triples than this take longer to encode than they are worth. */
@@ -53,7 +50,10 @@ async function startingTowers({ model, options }: TripleJob, towers: 'shared' | 
 }
 
 /** Trains on triples, and writes the model into the job's folder. */
-export default async function trainOnTriples(job: TripleJob, { signal, emit }: Channel<Progress>): Promise<TripleRun> {
+export default async function trainOnTriples(
+  job: TripleJob,
+  { signal, emit }: Channel<Progress>,
+): Promise<TrainModelResult> {
   const { queries, passages, folder, options, deadline } = job;
   const heldOut = queries.map((text) => sliceOf(text) === 'choosing');
   const lessons = job.triples.filter(([query]) => !heldOut[query]);
@@ -65,7 +65,7 @@ export default async function trainOnTriples(job: TripleJob, { signal, emit }: C
     );
   }
   const engine = await openEngine(options);
-  const recipe = recipeFor({ ...TRIPLES, ...(options.preset && { loss: 'sigmoid' }) }, options);
+  const recipe = recipeFor<Recipe>({ ...TRIPLES, ...(options.preset && { loss: 'sigmoid' }) }, options);
   const towers = await startingTowers(job, recipe.towers);
   const schema = new Schema(DEFAULT_SETTINGS);
   schema.register(towers.documents.fields, 'the model');
@@ -91,7 +91,7 @@ export default async function trainOnTriples(job: TripleJob, { signal, emit }: C
   const seconds = (deadline - Date.now() - (Date.now() - began) - SAVING_MS) / 1000;
   const key = createHash('sha256').update(JSON.stringify([job.model, options.preset, recipe, job.triples]));
   for (const text of [...queries, ...passages]) key.update(text);
-  const checkpoint = { file: join(folder, 'run.safetensors'), key: key.digest('hex') };
+  const checkpoint = { file: join(folder, RUN_FILE), key: key.digest('hex') };
   const { steps } = await trainTowers(engine, towers, await tripleSet(lessons, features), {
     ...recipe,
     seconds,
@@ -101,6 +101,5 @@ export default async function trainOnTriples(job: TripleJob, { signal, emit }: C
   });
   const after = await judge();
   await saveTowers(folder, towers, lexicon);
-  await rm(checkpoint.file);
-  return { steps, ndcg: { queries: positivesOf(judged).size, before, after } };
+  return { input: job.input, steps, ndcg: { queries: positivesOf(judged).size, before, after } };
 }

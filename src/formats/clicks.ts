@@ -10,12 +10,25 @@ export interface Click {
   count?: number;
 }
 
+export const QUERY_COLUMNS = [
+  'query',
+  'querytext',
+  'searchquery',
+  'searchterm',
+  'searchterms',
+  'search',
+  'term',
+  'keyword',
+  'q',
+];
+export const COUNT_COLUMNS = ['count', 'clicks', 'clickcount', 'numclicks', 'clicked', 'click', 'frequency', 'freq'];
+
 const CLICKS: Layout = {
   columns: [
-    ['query', 'querytext', 'searchquery', 'searchterm', 'searchterms', 'search', 'term', 'keyword', 'q'],
+    QUERY_COLUMNS,
     [...DOCUMENT_IDS.filter((name) => name !== 'id'), 'clickedid', 'itemid', 'resultid', 'did', 'id', 'sku'],
   ],
-  optional: [['count', 'clicks', 'clickcount', 'numclicks', 'clicked', 'click', 'frequency', 'freq']],
+  optional: [COUNT_COLUMNS],
   bare(line) {
     const cells = bareCells(line);
     if (cells.length === 4 && /^https?:/i.test(cells[3])) return cells.slice(1, 3);
@@ -33,7 +46,7 @@ const ANSWERS = new Map([
 ]);
 
 /** A count is whole, so a mark before exactly three digits parts thousands, and any other can only come before zeros. */
-function parseCount(text: string): number | undefined {
+export function parseCount(text: string): number | undefined {
   if (/^[\d.]+e\+?\d+$/i.test(text) && Number.isSafeInteger(Number(text))) return Number(text);
   const digits = /^(\d+|[1-9]\d{0,2}(?:[\s,.'’]\d{3})+)(?:[.,]0{1,2})?$/.exec(text)?.[1];
   return digits ? Number(digits.replace(/\D/g, '')) : ANSWERS.get(text.toLowerCase());

@@ -81,9 +81,11 @@ export function followsRow(file: TextFile, { columns, delimiter, line }: Header)
   return above.filter(Boolean).length >= columns.filter(Boolean).length;
 }
 
+export const plainName = (column: string) => column.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
+
 /** Which column has one of these names, ignoring case, spaces and punctuation. Earlier names win. -1 if none. */
 export function columnNamed(columns: string[], names: string[]): number {
-  const plain = columns.map((column) => column.toLowerCase().replace(/[^a-z0-9]/g, ''));
+  const plain = columns.map(plainName);
   return names.map((name) => plain.indexOf(name)).find((index) => index >= 0) ?? -1;
 }
 

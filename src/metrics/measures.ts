@@ -1,4 +1,5 @@
 import { BisonError, quote } from '../../index/errors.js';
+import { ratio, sum } from './arithmetic.js';
 
 /** One query's results, as a measure sees them. */
 export interface Judged {
@@ -14,8 +15,6 @@ export interface Judged {
   depth: number;
 }
 
-const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
-const ratio = (part: number, whole: number) => (whole > 0 ? part / whole : 0);
 const found = ({ hits }: Judged) => hits.filter(Boolean).length;
 
 /** Discounted cumulative gain, with the grade itself as the gain (Järvelin and Kekäläinen, 2002), as in trec_eval. */

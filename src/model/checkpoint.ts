@@ -12,7 +12,7 @@ import {
   parsePrefixes,
   unsupported,
 } from './config.js';
-import { MODEL_FILES, readJson, readModelFile } from './files.js';
+import { HEAD_FILE, MODEL_FILES, readJson, readModelFile } from './files.js';
 import { type DownloadOptions, fetchModel } from './hub.js';
 import { bisonParameters, type Parameters } from './parameters.js';
 import { parseSafetensors } from './safetensors.js';
@@ -37,8 +37,8 @@ export interface Checkpoint {
   fields: string[];
   /** The tower that encodes queries, if training has parted it from this one. */
   query?: Checkpoint;
-  /** Reads the weights. `gate` is the gates' value if the checkpoint has none of its own. */
-  parameters(gate: number): Promise<Parameters>;
+  /** Reads the weights. `gate` is the gates' value if the checkpoint has none of its own, and `head` names more to keep. */
+  parameters(gate: number, head?: string[]): Promise<Parameters>;
 }
 
 /** A model's name in a form that means the same from any working directory. */
@@ -82,7 +82,11 @@ export async function openCheckpoint(
   const hash = createHash('sha256').update(
     JSON.stringify([layers, heads, epsilon, weighting, pooling, prefixes.query, prefixes.document]),
   );
-  for (const file of ['tokenizer.json', 'model.safetensors']) {
+  for (const file of [
+    'tokenizer.json',
+    'model.safetensors',
+    ...(existsSync(join(folder, HEAD_FILE)) ? [HEAD_FILE] : []),
+  ]) {
     for await (const chunk of createReadStream(join(folder, file), { highWaterMark: 1 << 20 })) hash.update(chunk);
   }
 
@@ -96,7 +100,13 @@ export async function openCheckpoint(
     prefixes,
     fields: parseFields(config),
     query: existsSync(join(folder, QUERY_FOLDER)) ? await openCheckpoint(join(folder, QUERY_FOLDER)) : undefined,
-    parameters: async (gate) =>
-      bisonParameters(name, await readModelFile(folder, 'model.safetensors', parseSafetensors), architecture, gate),
+    parameters: async (gate, head) =>
+      bisonParameters(
+        name,
+        await readModelFile(folder, 'model.safetensors', parseSafetensors),
+        architecture,
+        gate,
+        head,
+      ),
   };
 }

@@ -15,8 +15,10 @@ export const MODEL_FILES = [
 
 /** The word statistics that a model was trained with. */
 export const STATISTICS_FILE = 'statistics.json';
+/** What a fine-tuned model's outputs mean. */
+export const HEAD_FILE = 'head.json';
 
-type ModelFile = (typeof MODEL_FILES)[number]['file'] | typeof STATISTICS_FILE;
+type ModelFile = (typeof MODEL_FILES)[number]['file'] | typeof STATISTICS_FILE | typeof HEAD_FILE;
 
 /** Reads and parses a checkpoint's file, and blames the file for any failure. */
 export async function readModelFile<T>(folder: string, file: ModelFile, parse: (bytes: Buffer) => T): Promise<T> {

@@ -13,6 +13,9 @@ export interface DownloadOptions {
   signal?: AbortSignal;
 }
 
+/** How long a reply may take to begin. */
+const PATIENCE_MS = 60_000;
+
 /** Where downloaded models and built graphs are kept. */
 export function cacheFolder(...parts: string[]): string {
   const { HF_HOME, XDG_CACHE_HOME } = process.env;
@@ -105,7 +108,11 @@ async function request(name: string, revision: string, file: string, signal?: Ab
   const get = (target: URL, redirect: 'manual' | 'follow') => {
     const headers = new Headers({ 'accept-encoding': 'identity' });
     if (HF_TOKEN && target.origin === url.origin) headers.set('authorization', `Bearer ${HF_TOKEN}`);
-    return fetch(target, { headers, redirect, signal });
+    // fetch may never settle if a connection is reset as it opens, and the process would then end without a word.
+    const silence = new AbortController();
+    const timer = setTimeout(() => silence.abort(new Error('the hub did not answer')), PATIENCE_MS);
+    const stop = AbortSignal.any(signal ? [signal, silence.signal] : [silence.signal]);
+    return fetch(target, { headers, redirect, signal: stop }).finally(() => clearTimeout(timer));
   };
   const first = await get(url, 'manual');
   const location = first.headers.get('location');

@@ -18,7 +18,8 @@ export interface Operations<T> {
   gelu(x: T): T;
   /** Does nothing except in training. */
   dropout(x: T): T;
-  linear(x: T, name: string): T;
+  /** `weights` names a matrix that is shared with another layer. */
+  linear(x: T, name: string, weights?: string): T;
   layerNorm(x: T, name: string): T;
   /** Multi-head softmax(QK' / sqrt(d) + keyBias + mask) V, where `keyBias` is [batch, tokens, heads]. */
   attention(query: T, key: T, value: T, extra: { keyBias?: T; mask?: T }): T;
@@ -37,6 +38,7 @@ export interface NetworkInput<T> {
   mask?: T;
 }
 
+export const WORD_EMBEDDINGS = 'embeddings.word_embeddings.weight';
 export const SEGMENT_EMBEDDINGS = 'embeddings.segment_embeddings.weight';
 /** How strongly word weights count in pooling. A model without it pools its tokens evenly. */
 export const POOLING_POWER = 'pooler.power';
@@ -51,10 +53,13 @@ export function textVectors<T>(
   { architecture, pooling }: { architecture: Architecture; pooling: Pooling },
   input: NetworkInput<T>,
 ): T {
-  const states = bison(ops, architecture, input);
-  if (!ops.has(POOLING_POWER)) return ops.pool(states, pooling);
-  const shares = ops.exp(ops.multiply(logWeights(ops, input.weights), ops.parameter(POOLING_POWER)));
-  return ops.pool(ops.multiply(states, shares), pooling);
+  return ops.pool(forPooling(ops, bison(ops, architecture, input), input), pooling);
+}
+
+/** Each token's state, scaled by its say in the text's vector. */
+export function forPooling<T>(ops: Operations<T>, states: T, { weights }: NetworkInput<T>): T {
+  if (!ops.has(POOLING_POWER)) return states;
+  return ops.multiply(states, ops.exp(ops.multiply(logWeights(ops, weights), ops.parameter(POOLING_POWER))));
 }
 
 /** The BISON encoder: every token's state after the last layer. With all gates at 0 it is BERT. */
@@ -73,7 +78,7 @@ export function bison<T>(ops: Operations<T>, architecture: Architecture, input: 
 
 function embed<T>(ops: Operations<T>, input: NetworkInput<T>): T {
   const embeddings = [
-    ops.gather('embeddings.word_embeddings.weight', input.ids),
+    ops.gather(WORD_EMBEDDINGS, input.ids),
     ops.gather('embeddings.position_embeddings.weight', input.positions),
     ops.gather('embeddings.token_type_embeddings.weight', input.types),
     ops.gather(SEGMENT_EMBEDDINGS, input.segments),

@@ -1,4 +1,5 @@
 import { type Architecture, unsupported } from './config.js';
+import { MLM_DECODER, MLM_DENSE, MLM_NORM, withBias } from './heads.js';
 import { gateName, POOLING_POWER, SEGMENT_EMBEDDINGS } from './network.js';
 import type { Tensor } from './safetensors.js';
 
@@ -24,6 +25,9 @@ const RENAMES: [RegExp, string][] = [
   [/\.ffn\.lin1\./, '.intermediate.dense.'],
   [/\.ffn\.lin2\./, '.output.dense.'],
   [/\.output_layer_norm\./, '.output.LayerNorm.'],
+  [/^vocab_transform/, MLM_DENSE],
+  [/^vocab_layer_norm/, MLM_NORM],
+  [/^vocab_projector/, MLM_DECODER],
 ];
 
 export function filled(shape: number[], value: number): Tensor {
@@ -39,7 +43,6 @@ const LAYER_PARTS = [
 
 /** What a network of this depth cannot do without. */
 function parameterNames(layers: number): string[] {
-  const withBias = (name: string) => [`${name}.weight`, `${name}.bias`];
   return [
     ...['word', 'position', 'token_type', 'segment'].map((table) => `embeddings.${table}_embeddings.weight`),
     ...withBias('embeddings.LayerNorm'),
@@ -50,12 +53,16 @@ function parameterNames(layers: number): string[] {
   ];
 }
 
-/** The network's part of a checkpoint's tensors under BERT's names, with starting values for those that only BISON has. */
+/**
+ * The network's part of a checkpoint's tensors under BERT's names, with starting values for those that only BISON has,
+ * and as much of `head` as is there.
+ */
 export function bisonParameters(
   model: string,
   tensors: Map<string, Tensor>,
   { layers, heads, hidden }: Architecture,
   gate: number,
+  head: string[] = [],
 ): Parameters {
   const parameters = new Map([
     [SEGMENT_EMBEDDINGS, filled([SEGMENTS, hidden], 0)],
@@ -72,6 +79,6 @@ export function bisonParameters(
   const names = parameterNames(layers);
   const missing = names.find((name) => !parameters.has(name));
   if (missing) throw unsupported(model, `its weights lack ${missing}`);
-  const wanted = new Set([...names, POOLING_POWER]);
+  const wanted = new Set([...names, POOLING_POWER, ...head]);
   return new Map([...parameters].filter(([name]) => wanted.has(name)));
 }

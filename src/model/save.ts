@@ -11,9 +11,9 @@ export interface Model extends Pick<Checkpoint, 'architecture' | 'pooling' | 'pr
 }
 
 /** `gate` is the gates' value if the checkpoint has none of its own. */
-export async function loadModel(checkpoint: Checkpoint, gate: number): Promise<Model> {
+export async function loadModel(checkpoint: Checkpoint, gate: number, head?: string[]): Promise<Model> {
   const { architecture, pooling, prefixes, fields, folder } = checkpoint;
-  return { architecture, pooling, prefixes, fields, folder, parameters: await checkpoint.parameters(gate) };
+  return { architecture, pooling, prefixes, fields, folder, parameters: await checkpoint.parameters(gate, head) };
 }
 
 /** Writes a tower as a BERT checkpoint in sentence-transformers' layout, and waits until it is on disk. */

@@ -3,8 +3,9 @@ import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import type { Checkpoint } from '../model/checkpoint.js';
+import { CLASSIFIER, tokenLogits, withBias } from '../model/heads.js';
 import { cacheFolder } from '../model/hub.js';
-import { bison, textVectors } from '../model/network.js';
+import { textVectors } from '../model/network.js';
 import { measureRanges } from './calibration.js';
 import { FloatOperations } from './float-operations.js';
 import { Int8Operations } from './int8-operations.js';
@@ -18,6 +19,8 @@ export interface GraphOptions {
   gate: number;
   /** Where the built graph is kept, if not in the user's cache. `false` keeps none. */
   cache?: string | false;
+  /** Give a fine-tuned head's logits for each token, in place of a vector for each text. */
+  head?: boolean;
 }
 
 /** Raise this with any change to the graph or to its calibration, so that cached graphs are built again. */
@@ -26,31 +29,34 @@ const GRAPH_REVISION = 1;
 /** The ONNX model that maps a batch to pooled vectors. `samples` calibrate the int8 form. */
 export async function encoderGraph(
   checkpoint: Checkpoint,
-  { precision, gate, cache = cacheFolder('graphs') }: GraphOptions,
+  { precision, gate, cache = cacheFolder('graphs'), head }: GraphOptions,
   samples: () => Batch[],
 ): Promise<Uint8Array> {
   const { architecture, fingerprint } = checkpoint;
+  const network = head ? tokenLogits : textVectors;
+  const load = () => checkpoint.parameters(gate, head ? withBias(CLASSIFIER) : []);
   const finish = (graph: OnnxGraph, operations: FloatOperations) => {
-    graph.output('vectors', textVectors(operations, checkpoint, declareInputs(graph)), ['texts', architecture.hidden]);
+    const shape = head ? undefined : ['texts', architecture.hidden];
+    graph.output('vectors', network(operations, checkpoint, declareInputs(graph)), shape);
     return graph.encode();
   };
   if (precision === 'fp32') {
     const graph = new OnnxGraph();
-    return finish(graph, new FloatOperations(graph, await checkpoint.parameters(gate), architecture));
+    return finish(graph, new FloatOperations(graph, await load(), architecture));
   }
 
   const build = async () => {
-    const parameters = await checkpoint.parameters(gate);
+    const parameters = await load();
     const probe = new OnnxGraph();
     const float = new FloatOperations(probe, parameters, architecture);
-    bison(float, architecture, declareInputs(probe));
+    network(float, checkpoint, declareInputs(probe));
     for (const [name, value] of float.linearInputs) probe.output(name, value);
     const session = await Session.create(probe.encode());
     const ranges = await measureRanges(session, samples()).finally(() => session.release());
     const graph = new OnnxGraph();
     return finish(graph, new Int8Operations(graph, parameters, architecture, ranges));
   };
-  return cache ? cached(join(cache, `${fingerprint}-${gate}-${GRAPH_REVISION}`), build) : build();
+  return cache ? cached(join(cache, `${fingerprint}-${gate}-${GRAPH_REVISION}${head ? '-head' : ''}`), build) : build();
 }
 
 function declareInputs(graph: OnnxGraph): Record<'ids' | 'positions' | 'types' | 'segments' | 'weights', Value> {

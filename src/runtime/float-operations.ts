@@ -64,9 +64,9 @@ export class FloatOperations implements Operations<Value> {
     return this.graph.node('com.microsoft:Gelu', [x]);
   }
 
-  linear(x: Value, name: string): Value {
+  linear(x: Value, name: string, matrix = `${name}.weight`): Value {
     this.linearInputs.set(name, x);
-    const weights = this.graph.node('Transpose', [this.parameter(`${name}.weight`)]);
+    const weights = this.graph.node('Transpose', [this.parameter(matrix)]);
     return this.add(this.graph.node('MatMul', [x, weights]), this.parameter(`${name}.bias`));
   }
 

@@ -53,11 +53,11 @@ export class Int8Operations extends FloatOperations {
     return this.multiply(graph.node('Cast', [rows], { to: ELEMENT.Float32Array }), rowScales);
   }
 
-  override linear(x: Value, name: string): Value {
+  override linear(x: Value, name: string, matrix = `${name}.weight`): Value {
     const { graph } = this;
     const input = this.quantized.get(x) ?? this.quantize(x, this.ranges[name]);
     this.quantized.set(x, input);
-    const { shape, data: weights } = this.tensor(`${name}.weight`);
+    const { shape, data: weights } = this.tensor(matrix);
     const smoothed = weights.map((weight, i) => weight * input.smoothing[i % shape[1]]);
     const { data, scales } = quantizeRows({ shape, data: smoothed }, WEIGHT_LIMIT);
     return graph.node('com.microsoft:MatMulIntegerToFloat', [

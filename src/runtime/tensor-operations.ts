@@ -8,7 +8,10 @@ export const MASKED = -1e4;
 type Gradient = (dy: tf.Tensor, saved: tf.Tensor[]) => tf.Tensor;
 
 /** A function with a gradient in closed form, which takes half the passes that the chain rule would. */
-function differentiable(forward: (x: tf.Tensor) => [value: tf.Tensor, ...saved: tf.Tensor[]], gradFunc: Gradient) {
+export function differentiable(
+  forward: (x: tf.Tensor) => [value: tf.Tensor, ...saved: tf.Tensor[]],
+  gradFunc: Gradient,
+) {
   return tf.customGrad((x, save) => {
     const [value, ...saved] = forward(x as tf.Tensor);
     (save as tf.GradSaveFunc)(saved);
@@ -96,8 +99,8 @@ export class TensorOperations implements Operations<tf.Tensor> {
     return mask ? tf.mul(x, mask) : x;
   }
 
-  linear(x: tf.Tensor, name: string): tf.Tensor {
-    const product = tf.matMul(asMatrix(x), this.parameter(`${name}.weight`), false, true);
+  linear(x: tf.Tensor, name: string, matrix = `${name}.weight`): tf.Tensor {
+    const product = tf.matMul(asMatrix(x), this.parameter(matrix), false, true);
     return tf.reshape(tf.add(product, this.parameter(`${name}.bias`)), [...x.shape.slice(0, -1), -1]);
   }
 
@@ -122,6 +125,10 @@ export class TensorOperations implements Operations<tf.Tensor> {
   }
 
   pool(states: tf.Tensor): tf.Tensor {
-    return tf.matMul(this.batch.members, asMatrix(states));
+    return this.poolBy(this.batch.members, states);
+  }
+
+  poolBy(members: tf.Tensor, states: tf.Tensor): tf.Tensor {
+    return tf.matMul(members, asMatrix(states));
   }
 }

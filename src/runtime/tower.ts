@@ -8,7 +8,7 @@ import { encodeInBatches, stack } from './batches.js';
 import { CALIBRATION_TEXTS } from './calibration.js';
 import { encoderGraph, type GraphOptions } from './encoder-graph.js';
 import { Pool } from './pool.js';
-import { Session } from './session.js';
+import { type Runner, Session } from './session.js';
 
 /** Below this, the calling thread finishes sooner than a worker starts, and is not blocked for long. */
 const POOL_TOKENS = 1024;
@@ -62,10 +62,14 @@ export class Tower {
 
   /** Encodes on the calling thread, so that a query never waits behind documents. */
   async encode(texts: Features[]): Promise<Float32Array[]> {
-    if (texts.length === 0) return [];
-    this.session ??= Session.create(this.graph);
-    return encodeInBatches(texts, (await this.session).run);
+    return encodeInBatches(texts, this.run);
   }
+
+  /** The graph's output as it is. */
+  readonly run: Runner = async (batch) => {
+    this.session ??= Session.create(this.graph);
+    return (await this.session).run(batch);
+  };
 
   /** Does now what the first query would otherwise wait for. */
   async warmUp(): Promise<void> {

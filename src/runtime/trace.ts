@@ -53,7 +53,7 @@ export async function trace(computation: Computation, feeds: Feeds): Promise<Uin
   await tf.setBackend(BACKEND);
   const graph = new OnnxGraph();
   tracer.graph = graph;
-  return tf.tidy(() => {
+  tf.tidy(() => {
     const inputs = Object.entries(feeds).map(([name, { shape, data }]) => {
       const value = graph.input(name, ELEMENT[data[Symbol.toStringTag]], shape);
       const info = tracer.handle({ value, shape }, data instanceof Int32Array ? 'int32' : 'float32');
@@ -62,6 +62,7 @@ export async function trace(computation: Computation, feeds: Feeds): Promise<Uin
     for (const [name, { dataId }] of Object.entries(computation(Object.fromEntries(inputs)))) {
       graph.output(name, tracer.values.get(dataId) as Value);
     }
-    return graph.encode();
   });
+  // Outside, since `tidy` would look for tensors in every byte of it.
+  return graph.encode();
 }

@@ -4,9 +4,13 @@ import type { FacetCount } from '../../index/filters/column.js';
 import type { Filter } from '../../index/filters/filter.js';
 import { LIMITS } from '../limits.js';
 import { parseOptions } from '../options.js';
+import type { Entity } from '../text/spans.js';
 import type { Explanation, QueryWord } from './explain.js';
 import { MODES, type Mode } from './fusion.js';
 import type { Snippet } from './snippets.js';
+
+/** For each type of entity, the field that must hold its text, or a function that gives its filter. */
+export type EntityMapping = Record<string, string | ((entity: Entity) => Filter | undefined)>;
 
 export interface SearchOptions {
   /** How many hits to return. Default: 10. */
@@ -25,6 +29,10 @@ export interface SearchOptions {
   prefix?: boolean;
   /** Require "quoted phrases" to occur in each hit. Turn it off for queries that are prose. Default: true. */
   phrases?: boolean;
+  /** Match words that the collection does not know to near words that it does. Default: true. */
+  typos?: boolean;
+  /** Turn the entities that the collection's `ner` head finds in the query into filters. */
+  entities?: EntityMapping;
   /** Give each hit a `snippet`. Default: false. */
   snippets?: boolean;
   /** Give each hit an `explanation`, and the result the query's `words`. Default: false. */
@@ -44,6 +52,10 @@ export interface SearchResult<Document = Record<string, unknown>> {
   hits: Hit<Document>[];
   facets?: Record<string, FacetCount[]>;
   words?: QueryWord[];
+  /** The query with its typos mended, which is what the hits are for. */
+  correction?: string;
+  /** The entities that narrowed the search, each with its filter. */
+  entities?: (Entity & { filter: Filter })[];
 }
 
 const searchOptions = z.strictObject({
@@ -55,6 +67,16 @@ const searchOptions = z.strictObject({
   facetLimit: z.int().positive().default(100),
   prefix: z.boolean().default(false),
   phrases: z.boolean().default(true),
+  typos: z.boolean().default(true),
+  entities: z
+    .record(
+      z.string(),
+      z.union(
+        [z.string(), z.custom<EntityMapping[string]>((rule) => typeof rule === 'function')],
+        'expected a field or a function',
+      ),
+    )
+    .optional(),
   snippets: z.boolean().default(false),
   explain: z.boolean().default(false),
 });

@@ -11,6 +11,14 @@ export interface Query {
   phrases: Occurrence[][];
   /** The last word, if it is still being typed. */
   unfinished?: Occurrence;
+  /** The likeliest spelling of the whole, the words that it replaces, and all that those may stand for. */
+  mended?: { text: string; typed: Set<Occurrence>; near: NearWord[] };
+}
+
+export interface NearWord {
+  word: Word;
+  /** How much it counts, against a word that was typed. */
+  share: number;
 }
 
 export interface WordClause extends Clause {
@@ -41,7 +49,7 @@ export function parseQuery(text: string, analyzer: Analyzer, options: { phrases:
  * A clause for each distinct term. Stop words count only in a query that has nothing else, such as "to be or not to
  * be".
  */
-export function wordClauses({ tokens, phrases, unfinished }: Query, keyword: KeywordIndex): WordClause[] {
+export function wordClauses({ tokens, phrases, unfinished, mended }: Query, keyword: KeywordIndex): WordClause[] {
   const content = tokens.filter((token) => !token.word.stop || token === unfinished);
   // A phrase's documents must all be keyword matches, even if it is made of stop words.
   const counted =
@@ -49,12 +57,16 @@ export function wordClauses({ tokens, phrases, unfinished }: Query, keyword: Key
       ? [...content, ...phrases.filter((phrase) => phrase.every(({ word }) => word.stop)).flat()]
       : tokens;
   const clauses = new Map<string, WordClause>();
-  for (const token of counted) {
-    const { word } = token;
-    const prefix = token === unfinished;
+  const add = (word: Word, share: number, prefix: boolean) => {
     const key = prefix ? '' : word.term;
     const impacts = prefix ? keyword.prefixImpacts(word.text, word.term) : keyword.impacts(word.term);
-    clauses.set(key, { word, prefix, impacts, weight: (clauses.get(key)?.weight ?? 0) + impacts.idf });
+    clauses.set(key, { word, prefix, impacts, weight: (clauses.get(key)?.weight ?? 0) + share * impacts.idf });
+  };
+  for (const token of counted) {
+    // A typo may still match, in other people's clicks.
+    if (!mended?.typed.has(token) || keyword.documentFrequency(token.word.term) > 0)
+      add(token.word, 1, token === unfinished);
   }
+  for (const { word, share } of mended?.near ?? []) if (!word.stop) add(word, share, false);
   return [...clauses.values()];
 }

@@ -36,7 +36,7 @@ export class Featurizer {
   private readonly openings: { query: number[]; document: number[] };
 
   constructor(
-    private readonly tokenizer: PieceTokenizer,
+    readonly tokenizer: PieceTokenizer,
     prefixes: { query: string; document: string },
     /** The longest sequence that the model takes. */
     private readonly positions: number,
@@ -52,6 +52,17 @@ export class Featurizer {
     const source = { ...query, field: QUERY_FIELD, pieces: this.tokenizer.pieces(query.text) };
     const passages = layOut([source], this.room(QUERY_TOKENS, this.openings.query), Number.POSITIVE_INFINITY);
     return this.assemble(passages, this.openings.query, weights);
+  }
+
+  /** How many tokens come before a query's first piece, and how many pieces `neutral` has room for. */
+  get frame(): { offset: number; room: number } {
+    return { offset: this.openings.query.length, room: this.room(PASSAGE_TOKENS, this.openings.query) };
+  }
+
+  /** Pieces as a query whose words all weigh the same, which is how heads and pre-training read them. */
+  neutral(pieces: number[]): Features {
+    const ids = [...this.openings.query, ...pieces, ...this.tokenizer.closing];
+    return { ids, segments: ids.map(() => 0), weights: ids.map(() => 1) };
   }
 
   /** A sequence for each of a document's first `limit` passages. */

@@ -75,6 +75,10 @@ export class PieceTokenizer {
   /** The special tokens that open and close a text, such as [CLS] and [SEP]. */
   readonly opening: number[];
   readonly closing: number[];
+  /** What a masked language model sees in place of a hidden piece. */
+  readonly mask?: number;
+  /** Each piece's number. */
+  readonly vocabulary: () => Map<string, number>;
   private readonly chunk: (text: string) => Pieces;
 
   constructor(tokenizerJson: TokenizerJson) {
@@ -84,6 +88,8 @@ export class PieceTokenizer {
       const { ids, tokens } = tokenizer.encode(` ${mend(text)}`, { add_special_tokens: false });
       return { ids, ...(ids.length === 1 ? { starts: [0], ends: [text.length] } : align(text, tokens)) };
     });
+    this.mask = tokenizer.token_to_id('[MASK]') ?? tokenizer.token_to_id('<mask>');
+    this.vocabulary = () => tokenizer.get_vocab(true);
     const inner = tokenizer.encode('a', { add_special_tokens: false }).ids;
     const whole = tokenizer.encode('a').ids;
     const at = whole.indexOf(inner[0]);

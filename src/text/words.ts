@@ -26,7 +26,7 @@ const LONGEST_STEMMED = 64;
 
 /** Splits text into the words that BM25 counts. */
 export class Analyzer {
-  private readonly word: (text: string) => Word;
+  readonly word: (text: string) => Word;
   private segmenter?: Intl.Segmenter;
 
   constructor(language: Language) {

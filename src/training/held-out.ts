@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { fold } from '../../index/fold.js';
+import { mean } from '../metrics/arithmetic.js';
 import { pairedTest } from '../metrics/significance.js';
 
 /** One held-out slice chooses between candidates, and the other confirms the end result. */
@@ -47,7 +48,6 @@ export function surelyPositive(differences: number[]): boolean {
   return difference > 0 && p / 2 < LEVEL;
 }
 
-export const mean = (values: number[]) => values.reduce((sum, value) => sum + value, 0) / (values.length || 1);
 export const minus = (a: number[], b: number[]) => a.map((value, i) => value - b[i]);
 
 export function isHarm(before: number[], after: number[]): boolean {

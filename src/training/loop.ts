@@ -37,6 +37,8 @@ export interface LoopOptions extends Schedule, TaskOptions {
   /** The longest that a step's whole gradient may be. */
   clip: number;
   epochs: number;
+  /** Ends the run, and its schedule, sooner than the epochs would. */
+  steps?: number;
   seed: number;
   /** What a parameter's learning rate is multiplied by. 0 freezes it. */
   pace(name: string): number;
@@ -50,6 +52,8 @@ export interface LoopResult extends Position {
   /** Of this call, as opposed to any that it resumed. */
   tokens: number;
   seconds: number;
+  /** The last steps' loss. */
+  loss: number;
 }
 
 const SAVE_SECONDS = 60;
@@ -127,7 +131,10 @@ export async function optimize(
     // The first step is off the clock, since it includes the trace. So a run that has time enough is reproducible.
     run.firstStep ||= elapsed();
     const timed = seconds > run.firstStep ? (elapsed() - run.firstStep) / (seconds - run.firstStep) : 1;
-    const counted = position.examples / (options.epochs * objective.size);
+    const counted = Math.max(
+      position.examples / (options.epochs * objective.size),
+      options.steps ? position.steps / options.steps : 0,
+    );
     const progress = Math.min(1, Math.max(counted, resumedAt + (1 - resumedAt) * timed));
     const rate = rateAt((position.progress + progress) / 2, options);
     const clip = Math.min(1, options.clip / length);
@@ -159,7 +166,7 @@ export async function optimize(
       }
       signal?.throwIfAborted();
     }
-    return { ...position, tokens: run.tokens, seconds: elapsed() };
+    return { ...position, tokens: run.tokens, seconds: elapsed(), loss: run.loss };
   } finally {
     await Promise.all([forward.release(), backward.release()]);
   }

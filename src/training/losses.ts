@@ -1,4 +1,4 @@
-import { logSumExp, MASKED, stopGradient } from '../runtime/tensor-operations.js';
+import { differentiable, logSumExp, MASKED, stopGradient } from '../runtime/tensor-operations.js';
 import * as tf from '../runtime/tensorflow.js';
 import type { Recipe } from './recipe.js';
 
@@ -42,4 +42,21 @@ export const RANKING_LOSSES: Record<Recipe['loss'], (scoring: Scoring) => tf.Ten
 /** Scales each row to unit length, and leaves a row of zeros alone. */
 export function unitRows(vectors: tf.Tensor): tf.Tensor {
   return tf.mul(vectors, tf.rsqrt(tf.add(rowSum(tf.square(vectors)), 1e-12)));
+}
+
+/** Of each row of logits, given a column with the number of its class. A row may be as long as the vocabulary. */
+export function crossEntropy(logits: tf.Tensor, classes: tf.Tensor): tf.Tensor {
+  const numbers = tf.tensor(Float32Array.from(Array(logits.shape[1]).keys()));
+  return differentiable(
+    (x) => {
+      const [chances, wanted] = [tf.softmax(x), tf.cast(tf.equal(classes, numbers), 'float32')];
+      return [tf.neg(tf.log(tf.add(rowSum(tf.mul(chances, wanted)), 1e-30))), chances, wanted];
+    },
+    (dy, [chances, wanted]) => tf.mul(tf.sub(chances, wanted), dy),
+  )(logits);
+}
+
+/** Of a column of logits, given 1 or 0 for each. */
+export function binaryCrossEntropy(logits: tf.Tensor, labels: tf.Tensor): tf.Tensor {
+  return tf.sub(tf.softplus(logits), tf.mul(labels, logits));
 }

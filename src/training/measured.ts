@@ -1,4 +1,4 @@
-import { mean } from './held-out.js';
+import { mean } from '../metrics/arithmetic.js';
 import { randomFor } from './random.js';
 import type { RankingSet } from './ranking-batch.js';
 import type { Load, Side } from './siamese.js';

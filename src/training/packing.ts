@@ -12,9 +12,35 @@ export interface Grid {
   width: number;
 }
 
+/** Tokens from one up to another, of a text or of a whole pack. */
+export interface TokenSpan {
+  from: number;
+  to: number;
+}
+
+/** The most tokens that are differentiated at once. Each takes about a third of a megabyte in the base model. */
+export const CHUNK_TOKENS = 3072;
+/** Rows are a multiple of this wide. Narrower ones would pack badly. */
+const WIDTH_STEP = 32;
+
+export const rowWidth = (longest: number) => WIDTH_STEP * Math.ceil(longest / WIDTH_STEP);
+
+/** The matrix that turns a pack's states into each span's mean, in its slot's row. */
+export function membership(spans: Iterable<[slot: number, span: TokenSpan]>, slots: number, grid: Grid): Feeds[string] {
+  const size = grid.rows * grid.width;
+  const data = new Float32Array(slots * size);
+  for (const [slot, { from, to }] of spans) data.fill(1 / (to - from), slot * size + from, slot * size + to);
+  return { data, shape: [slots, size] };
+}
+
+/** The tokens of a text that make its vector. */
+export function pooled({ from, to }: TokenSpan, pooling: Pooling): TokenSpan {
+  return { from, to: pooling === 'cls' ? from + 1 : to };
+}
+
 /** Texts laid end to end in rows, under a mask that keeps them apart. */
 export class Pack {
-  private readonly texts: { features: Features; slot: number; start: number }[] = [];
+  private readonly texts: { text: Features; start: number }[] = [];
   private readonly used: number[];
 
   constructor(private readonly grid: Grid) {
@@ -31,22 +57,23 @@ export class Pack {
     return texts.every((text) => this.place(used, text) !== undefined);
   }
 
-  /** `slot` is the row of the output that will hold the text's vector. */
-  add(features: Features, slot: number): void {
-    const start = this.place(this.used, features) as number;
-    // Rows are as wide as a sample of the texts needs, so a rare one is longer.
-    this.texts.push({ features: shortened(features, this.grid.width), slot, start });
+  /** Says where in the pack the text is. Its pieces may still be changed. */
+  add(text: Features): TokenSpan {
+    const start = this.place(this.used, text) as number;
+    this.texts.push({ text, start });
+    return { from: start, to: start + Math.min(text.ids.length, this.grid.width) };
   }
 
   /** The inputs that `readPack` takes. */
-  feeds(prefix: string, slots: number, pooling: Pooling): Feeds {
+  feeds(prefix: string): Feeds {
     const { rows, width } = this.grid;
     const size = rows * width;
     const [ids, positions, segments] = [0, 1, 2].map(() => new Int32Array(size));
     const weights = new Float32Array(size).fill(1);
     const mask = new Float32Array(size * width).fill(MASKED);
-    const members = new Float32Array(slots * size);
-    for (const { features, slot, start } of this.texts) {
+    for (const { text, start } of this.texts) {
+      // Rows are as wide as a sample of the texts needs, so a rare one is longer.
+      const features = shortened(text, width);
       const { length } = features.ids;
       ids.set(features.ids, start);
       segments.set(features.segments, start);
@@ -56,8 +83,6 @@ export class Pack {
         const from = (start + i) * width + (start % width);
         mask.fill(0, from, from + length);
       }
-      const pooled = pooling === 'cls' ? 1 : length;
-      members.fill(1 / pooled, slot * size + start, slot * size + start + pooled);
     }
     return {
       [`${prefix}ids`]: { data: ids, shape: [rows, width] },
@@ -66,7 +91,6 @@ export class Pack {
       [`${prefix}segments`]: { data: segments, shape: [rows, width] },
       [`${prefix}weights`]: { data: weights, shape: [rows, width, 1] },
       [`${prefix}mask`]: { data: mask, shape: [rows, 1, width, width] },
-      [`${prefix}members`]: { data: members, shape: [slots, size] },
     };
   }
 

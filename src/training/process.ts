@@ -1,6 +1,13 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
+import { readdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { BisonError, type ErrorCode } from '../../index/errors.js';
+import { writeFolder } from '../../index/files.js';
+import type { Progress, TaskOptions } from '../task.js';
+
+/** How a checkpoint's name ends. */
+export const RUN_FILE = 'run.safetensors';
 
 export interface Request {
   module: string;
@@ -64,4 +71,19 @@ export async function runJob<Input, Result, Event>(
       `training: its process ended with ${killedBy ?? `code ${code}`}, so nothing was changed. Check that there are 3 GB of memory free, and run it again to resume.`,
     )
   );
+}
+
+/** Runs a job that fills a new or empty folder, which gets a whole model or nothing. Checkpoints last until it has. */
+export function runInto<Result>(
+  out: string,
+  module: URL,
+  { signal, onProgress }: TaskOptions,
+  prepare: () => Promise<object>,
+): Promise<Result> {
+  return writeFolder(out, async (folder) => {
+    const emit = (progress: Progress) => onProgress?.(progress);
+    const result = await runJob<object, Result, Progress>(module, { ...(await prepare()), folder }, { signal, emit });
+    for (const name of await readdir(folder)) if (name.includes(RUN_FILE)) await rm(join(folder, name));
+    return result;
+  });
 }

@@ -1,10 +1,9 @@
 import { z } from 'zod';
+import { threads } from '../options.js';
 import { DECAYS, OPTIMIZERS } from './optimizer.js';
 
-/** How towers are trained. The defaults depend on what is being trained, and are listed in docs/training.md. */
-export interface Recipe {
-  /** `softmax` is NCE; `sigmoid` is the paper's cross entropy, with a learned scale and bias. */
-  loss: 'softmax' | 'sigmoid';
+/** How any network is trained. The defaults depend on what is being trained, and are listed in the docs. */
+export interface Regimen {
   optimizer: (typeof OPTIMIZERS)[number];
   learningRate: number;
   /** The share of the run over which the learning rate rises from 0. */
@@ -18,21 +17,30 @@ export interface Recipe {
   batchSize: number;
   /** The most passes over the queries. Training ends sooner if time runs out. */
   epochs: number;
-  /** Whether queries and documents go through one network or two, when both sides are trained. */
-  towers: 'shared' | 'separate';
   seed: number;
 }
 
-export interface TrainingOptions extends Partial<Recipe> {
+/** How towers are trained to rank. */
+export interface Recipe extends Regimen {
+  /** `softmax` is NCE; `sigmoid` is the paper's cross entropy, with a learned scale and bias. */
+  loss: 'softmax' | 'sigmoid';
+  /** Whether queries and documents go through one network or two, when both sides are trained. */
+  towers: 'shared' | 'separate';
+}
+
+export interface RegimenOptions extends Partial<Regimen> {
   /** The time allowed. Default: 15. */
   minutes?: number;
   /** What runs a step. `tensorflow` needs @tensorflow/tfjs-node-gpu. Default: `onnx`. */
   backend?: 'onnx' | 'tensorflow';
+  /** Default: the collection's, or else one for each core. */
+  threads?: number;
 }
 
-export const trainingOptions = z
+export interface TrainingOptions extends RegimenOptions, Partial<Recipe> {}
+
+export const regimenOptions = z
   .strictObject({
-    loss: z.enum(['softmax', 'sigmoid']),
     optimizer: z.enum(OPTIMIZERS),
     learningRate: z.number().positive(),
     warmUp: z.number().min(0).lt(1),
@@ -42,14 +50,24 @@ export const trainingOptions = z
     dropout: z.number().min(0).lt(1),
     batchSize: z.int().min(2).max(1024),
     epochs: z.number().positive(),
-    towers: z.enum(['shared', 'separate']),
     seed: z.int(),
     minutes: z.number().positive(),
     backend: z.enum(['onnx', 'tensorflow']),
+    threads,
   })
   .partial();
 
-export const DEFAULT_MINUTES = 15;
+export const trainingOptions = regimenOptions.extend({
+  loss: z.enum(['softmax', 'sigmoid']).optional(),
+  towers: z.enum(['shared', 'separate']).optional(),
+});
+
+const DEFAULT_MINUTES = 15;
+
+/** When a training that starts now must end, in milliseconds since 1970. */
+export function deadlineOf({ minutes = DEFAULT_MINUTES }: RegimenOptions): number {
+  return Date.now() + 60_000 * minutes;
+}
 
 export const BOTH_TOWERS: Recipe = {
   loss: 'softmax',
@@ -71,7 +89,7 @@ export const QUERY_TOWER: Recipe = { ...BOTH_TOWERS, learningRate: 2e-4, batchSi
 export const TRIPLES: Recipe = { ...BOTH_TOWERS, learningRate: 5e-5, epochs: 1 };
 
 /** A recipe with the user's changes. */
-export function recipeFor(defaults: Recipe, options: Partial<Recipe>): Recipe {
-  const names = Object.keys(defaults) as (keyof Recipe)[];
-  return Object.fromEntries(names.map((name) => [name, options[name] ?? defaults[name]])) as unknown as Recipe;
+export function recipeFor<T extends Regimen>(defaults: T, options: Partial<T>): T {
+  const names = Object.keys(defaults) as (keyof T)[];
+  return Object.fromEntries(names.map((name) => [name, options[name] ?? defaults[name]])) as unknown as T;
 }

@@ -1,9 +1,10 @@
+import { sum } from '../metrics/arithmetic.js';
 import type { Architecture, Pooling } from '../model/config.js';
 import { textVectors } from '../model/network.js';
 import * as tf from '../runtime/tensorflow.js';
 import type { Feeds, Tensors } from '../runtime/trace.js';
 import type { Features } from '../text/features.js';
-import { Dropout, type Grid, Pack, readPack } from './packing.js';
+import { Dropout, type Grid, membership, Pack, pooled, readPack, rowWidth, type TokenSpan } from './packing.js';
 import type { Random } from './random.js';
 
 export const SIDES = ['queries', 'documents'] as const;
@@ -49,16 +50,11 @@ export interface BatchOptions {
   /** Queries in a step, on average. */
   batchSize: number;
   dropout: number;
-  /** The most tokens that are differentiated at once. Each takes about a third of a megabyte in the base model. */
   chunkTokens: number;
 }
 
-/** Rows are a multiple of this wide. Narrower ones would pack badly. */
-const WIDTH_STEP = 32;
 /** How many more texts than usual a batch has slots for, and how much more room the smaller of two packs gets. */
 const SLACK = 1.25;
-
-const total = (values: number[]) => values.reduce((sum, value) => sum + value, 0);
 
 /** BISON towers, shared or separate, that read packed rows. */
 export class PackedTowers implements Siamese {
@@ -70,17 +66,17 @@ export class PackedTowers implements Siamese {
   constructor(specs: TowerSpec[], loads: Record<Side, Load>, { batchSize, chunkTokens, dropout }: BatchOptions) {
     const slotsFor = ({ texts }: Load) => Math.max(texts.most, Math.ceil(SLACK * batchSize * texts.mean));
     const tokens = specs.map(({ sides }) =>
-      total(sides.map((side) => batchSize * loads[side].texts.mean * loads[side].tokens.mean)),
+      sum(sides.map((side) => batchSize * loads[side].texts.mean * loads[side].tokens.mean)),
     );
     this.hidden = specs[0].architecture.hidden;
     this.slots = { queries: slotsFor(loads.queries), documents: slotsFor(loads.documents) };
-    this.count = Math.ceil(total(tokens) / chunkTokens);
+    this.count = Math.ceil(sum(tokens) / chunkTokens);
     this.towers = specs.map((spec, i) => {
       const own = spec.sides.map((side) => loads[side]);
-      const width = WIDTH_STEP * Math.ceil(Math.max(...own.map(({ tokens }) => tokens.most)) / WIDTH_STEP);
+      const width = rowWidth(Math.max(...own.map(({ tokens }) => tokens.most)));
       const room = (tokens[i] / this.count) * (tokens[i] < Math.max(...tokens) ? SLACK : 1);
       // With a row for each of an example's texts, an empty chunk can take any example.
-      const grid = { width, rows: Math.max(Math.round(room / width), total(own.map(({ texts }) => texts.most))) };
+      const grid = { width, rows: Math.max(Math.round(room / width), sum(own.map(({ texts }) => texts.most))) };
       return { ...spec, grid, dropout: new Dropout(dropout, grid, spec.architecture) };
     });
   }
@@ -104,26 +100,31 @@ export class PackedTowers implements Siamese {
   }
 
   private chunk(): Chunk {
-    const packs = this.towers.map((tower) => ({ ...tower, pack: new Pack(tower.grid) }));
+    const packs = this.towers.map((tower) => ({
+      ...tower,
+      pack: new Pack(tower.grid),
+      spans: new Map<number, TokenSpan>(),
+    }));
     const members: Chunk['members'] = [];
     let made: Feeds | undefined;
     return {
       members,
       get tokens() {
-        return total(packs.map(({ pack }) => pack.tokens));
+        return sum(packs.map(({ pack }) => pack.tokens));
       },
       fits: (texts) => packs.every(({ pack, sides }) => pack.fits(sides.toReversed().flatMap((side) => texts[side]))),
       add: (side, text, slot) => {
         members.push({ side, slot });
-        for (const { pack, sides } of packs.filter(({ sides }) => sides.includes(side))) {
-          pack.add(text, total(this.slotsOf(sides.slice(0, sides.indexOf(side)))) + slot);
+        for (const { pack, sides, spans, pooling } of packs.filter(({ sides }) => sides.includes(side))) {
+          spans.set(sum(this.slotsOf(sides.slice(0, sides.indexOf(side)))) + slot, pooled(pack.add(text), pooling));
         }
       },
       feeds: (random) => {
         made ??= Object.assign(
           {},
-          ...packs.flatMap(({ pack, prefix, sides, pooling, dropout }) => [
-            pack.feeds(prefix, total(this.slotsOf(sides)), pooling),
+          ...packs.flatMap(({ pack, prefix, sides, spans, grid, dropout }) => [
+            pack.feeds(prefix),
+            { [`${prefix}members`]: membership(spans, sum(this.slotsOf(sides)), grid) },
             dropout.feeds(prefix, random),
           ]),
         ) as Feeds;

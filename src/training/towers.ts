@@ -5,10 +5,10 @@ import type { Engine } from '../runtime/engine.js';
 import { BIAS, Contrastive, LOG_SCALE } from './contrastive.js';
 import { type LoopOptions, type LoopResult, optimize } from './loop.js';
 import type { MeasuredSet } from './measured.js';
+import { CHUNK_TOKENS } from './packing.js';
 import type { Recipe } from './recipe.js';
 import { PackedTowers, type Side, type TowerSpec } from './siamese.js';
 
-const CHUNK_TOKENS = 3072;
 const INITIAL_SCALE = 20;
 /** The sigmoid starts out even at this cosine. */
 const INITIAL_THRESHOLD = 0.5;
@@ -28,7 +28,7 @@ export function lossParameters({ loss }: Pick<Recipe, 'loss'>): Parameters {
   return loss === 'sigmoid' ? parameters.set(BIAS, filled([1], -INITIAL_THRESHOLD)) : parameters;
 }
 
-export type TowerOptions = Recipe & Partial<LoopOptions> & { chunkTokens?: number };
+export type TowerOptions = Recipe & Partial<LoopOptions>;
 
 /**
  * Trains towers to rank, in place. Without a document tower the set must give fixed vectors, and if the two towers are
@@ -56,6 +56,6 @@ export function trainTowers(
   const pace = (name: string) =>
     queries.architecture.weighting === 'raw' && name.endsWith('.gate') ? 0 : paceOf(name);
   const batchSize = Math.min(options.batchSize, set.size);
-  const towers = new PackedTowers(specs, set.loads, { chunkTokens: CHUNK_TOKENS, ...options, batchSize });
+  const towers = new PackedTowers(specs, set.loads, { ...options, chunkTokens: CHUNK_TOKENS, batchSize });
   return optimize(engine, parameters, new Contrastive(set, towers, options.loss), { pace, ...options });
 }

@@ -17,16 +17,20 @@ it('loses nothing on a disk that really fills', async ({ skip }) => {
   await survivesFullDisk(disk, 'true', () => execFileSync('mount', ['-o', 'remount,size=64m', disk]));
 });
 
-/** Resident megabytes halfway through some rounds and at their end. */
+/**
+ * Resident megabytes in the second quarter of some rounds and in the last. Each is the least of several readings, since
+ * the allocator gives memory back at times of its own, and only a leak raises the floor.
+ */
 async function memoryOver(rounds: number, setUp: string, round: string): Promise<number[]> {
   const source = `${setUp}
     for (let i = 1; i <= ${rounds}; i++) {
       ${round}
-      if (i % ${rounds / 2} === 0) { gc(); console.log(process.memoryUsage().rss / 1e6); }
+      if (i % ${rounds / 20} === 0) { gc(); console.log(process.memoryUsage().rss / 1e6); }
     }`;
   const { stdout, stderr } = await script(source, ['--expose-gc']).done;
   expect(stderr).toBe('');
-  return stdout.trim().split('\n').map(Number);
+  const readings = stdout.trim().split('\n').map(Number);
+  return [readings.slice(5, 10), readings.slice(15)].map((quarter) => Math.min(...quarter));
 }
 
 it('levels off over 10,000 single adds', async () => {

@@ -50,6 +50,8 @@ export async function survivesKills(kills: number, seed: number) {
         writeSync(1, n + '\\n');
       }`);
     await Promise.race([once(child.stdout, 'data'), done]);
+    // However slow the machine is, some writers get a write done.
+    if (kill % 5 === 0) await Promise.race([once(child.stdout, 'data'), done]);
     await setTimeout(random() * 400);
     child.kill('SIGKILL');
     const { stdout, stderr, signal } = await done;

@@ -3,7 +3,7 @@ import { seeded, VOCABULARY } from './random.js';
 export const TINY = { layers: 2, heads: 4, hidden: 32, inner: 48, positions: 160 };
 export type Weights = Record<string, { shape: number[]; data: Float32Array }>;
 
-const PIECES = ['[PAD]', '[UNK]', '[CLS]', '[SEP]', ...VOCABULARY];
+const PIECES = ['[MASK]', '[UNK]', '[CLS]', '[SEP]', ...VOCABULARY];
 
 /** Random weights for a small BERT, so that tests of storage and search can have thousands of vectors in a second. */
 export function tinyWeights(seed = 1): Weights {

@@ -1,42 +1,30 @@
-import { rm } from 'node:fs/promises';
 import { trialClickField } from '../../../index/clicks.js';
 import { BisonError } from '../../../index/errors.js';
-import { IndexReader } from '../../../index/reader.js';
 import { openEngine } from '../../runtime/engine.js';
-import { DEFAULT_FUSION } from '../../search/fusion.js';
 import type { Progress } from '../../task.js';
 import type { Channel } from '../../training/process.js';
 import { randomFor, sample } from '../../training/random.js';
 import type { TrainingOptions } from '../../training/recipe.js';
-import type { ClickRow } from '../clicks.js';
-import { fieldWeights, type Learned, type Settings } from '../settings.js';
-import { Towers } from '../towers.js';
-import { Corpus } from './corpus.js';
+import type { Towers } from '../towers.js';
+import type { Corpus } from './corpus.js';
+import type { Intake } from './intake.js';
 import { Judge } from './judge.js';
 import { CLICKS_KNOB, FUSION_KNOBS, fieldKnob, type Knob, tune } from './knobs.js';
 import { ascend, type Proposal } from './ladder.js';
 import { Log, type LogEntry } from './log.js';
-import type { Panel, Ranker } from './ranker.js';
+import { type Panel, type Ranker, rankerInForce } from './ranker.js';
 import { FEWEST_JUDGES, type Rung, type RungReport, type TrainResult } from './report.js';
-import { Space } from './space.js';
+import { type Findings, onCopy, type Study } from './site.js';
+import type { Space } from './space.js';
 import { TowerRungs } from './tower-rungs.js';
 
-export interface Climb {
-  index: string;
-  /** The training's own folder, and the copy of the index that it reads. */
-  folder: string;
-  copy: string;
-  moved: Towers['moved'];
+interface Climb extends Study {
+  intake: Intake;
   entries: LogEntry[];
   rungs: readonly Rung[];
-  options: TrainingOptions & { threads?: number };
+  options: TrainingOptions;
   /** In milliseconds since 1970. */
   deadline: number;
-}
-
-export interface Summit extends Omit<TrainResult, 'input'> {
-  /** What to switch to, if anything. */
-  adoption?: { learned: Omit<Learned, 'generation'>; clicks: ClickRow[] };
 }
 
 export type ClimbEvent = { progress: Progress } | { rung: RungReport };
@@ -117,9 +105,14 @@ function networkRungs({ judge, deadline }: Climber, rungs: TowerRungs, judging: 
   ];
 }
 
-async function climbCorpus(corpus: Corpus, towers: Towers, job: Climb, channel: Channel<ClimbEvent>): Promise<Summit> {
-  const { settings, view } = corpus;
-  const { deadline, options } = job;
+async function climbCorpus(
+  corpus: Corpus,
+  towers: Towers,
+  job: Climb,
+  channel: Channel<ClimbEvent>,
+): Promise<Findings<TrainResult>> {
+  const { settings } = corpus;
+  const { deadline, options, intake: input } = job;
   const { signal, emit } = channel;
   if (settings.model === 'none' && job.rungs.every((rung) => rung.includes('tower'))) {
     throw new BisonError(
@@ -136,17 +129,11 @@ async function climbCorpus(corpus: Corpus, towers: Towers, job: Climb, channel: 
     confirming: log.slice('confirming').length,
   };
   if (Math.min(lessons.length, queries.choosing, queries.confirming) < FEWEST_JUDGES) {
-    return { outcome: 'too little data', queries, rungs: [] };
+    return { result: { outcome: 'too little data', input, queries, rungs: [] } };
   }
 
   const engine = await openEngine(options);
-  const start: Ranker = {
-    ...(settings.learned?.fusion ?? DEFAULT_FUSION),
-    weights: fieldWeights(settings),
-    clicks: settings.learned?.clicks ?? 0,
-    field: await trialClickField(stored.clickWords()),
-    space: settings.encoding && new Space(corpus, await towers.forQueries(settings), view),
-  };
+  const start = await rankerInForce(corpus, towers, stored);
   const judge = new Judge(corpus, log, start, signal);
   const began = Date.now();
   await judge.scores(start, judge.choosing);
@@ -176,9 +163,9 @@ async function climbCorpus(corpus: Corpus, towers: Towers, job: Climb, channel: 
       emit({ rung });
     },
   );
-  if (top === start) return { outcome: 'no gain', queries, rungs };
+  if (top === start) return { result: { outcome: 'no gain', input, queries, rungs } };
   const { wins, ...confirmation } = await judge.compare(start, top, judge.confirming);
-  if (!wins) return { outcome: 'not confirmed', queries, rungs, confirmation };
+  if (!wins) return { result: { outcome: 'not confirmed', input, queries, rungs, confirmation } };
 
   const { weights, clicks, share, feedback, space, field } = top;
   const { passages, ...trained } = space?.novelty ?? {};
@@ -191,17 +178,10 @@ async function climbCorpus(corpus: Corpus, towers: Towers, job: Climb, channel: 
   };
   // New clicks that did not win stay out of a field that is in use.
   const rows = (field !== start.field || clicks === 0 ? log : stored).rows(passages);
-  return { outcome: 'adopted', queries, rungs, confirmation, adoption: { learned, clicks: rows } };
+  return { result: { outcome: 'adopted', input, queries, rungs, confirmation }, adoption: { learned, clicks: rows } };
 }
 
-/** The ladder, as a job. It reads a copy of the index, and changes nothing. */
-export default async function climb(job: Climb, channel: Channel<ClimbEvent>): Promise<Summit> {
-  const towers = new Towers(job.index);
-  towers.moved = job.moved;
-  return new IndexReader<Settings>(job.copy).read(async (view) => {
-    if (view.manifest.dimension > 0) await view.vectorIndex();
-    // Where an open file outlives its name, not even a kill then leaves the copy's clicks behind.
-    await rm(job.copy, { recursive: true }).catch(() => {});
-    return climbCorpus(new Corpus(view), towers, job, channel);
-  });
+/** The ladder, as a job. */
+export default function climb(job: Climb, channel: Channel<ClimbEvent>): Promise<Findings<TrainResult>> {
+  return onCopy(job, (corpus, towers) => climbCorpus(corpus, towers, job, channel));
 }

@@ -8,6 +8,8 @@ import { isNewcomer } from '../../training/held-out.js';
 import { analyzerFor, Schema } from '../schema.js';
 import type { Encoding, Settings } from '../settings.js';
 import { statisticsOf } from '../statistics.js';
+import type { Towers } from '../towers.js';
+import { mendIn } from '../vocabulary.js';
 
 /** The documents of one commit, by number, as training sees them. */
 export class Corpus {
@@ -16,9 +18,13 @@ export class Corpus {
   private snapshot?: Statistics;
   private readonly groups = new Map<number, number>();
   private readonly byText = new Map<string, number>();
+  private readonly queries = new Map<string, Query>();
   private readonly newcomers = new Map<number, boolean>();
 
-  constructor(readonly view: IndexView<Settings>) {
+  constructor(
+    readonly view: IndexView<Settings>,
+    private readonly towers: Towers,
+  ) {
     this.settings = view.manifest.settings;
     this.schema = new Schema(this.settings);
   }
@@ -58,6 +64,13 @@ export class Corpus {
 
   parse(text: string): Query {
     return parseQuery(text, analyzerFor(this.settings.language), { phrases: false, prefix: false });
+  }
+
+  /** A query as a search would take it. */
+  async mended(text: string): Promise<Query> {
+    const query = this.queries.get(text) ?? (await mendIn(this.view, this.towers, this.parse(text)));
+    this.queries.set(text, query);
+    return query;
   }
 
   queryFeatures(featurizer: Featurizer, text: string): Features[] {

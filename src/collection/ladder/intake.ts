@@ -1,11 +1,13 @@
 import { z } from 'zod';
 import { scratchDatabase } from '../../../index/connection.js';
 import { BisonError } from '../../../index/errors.js';
-import { overdue, pause } from '../../../index/pace.js';
-import type { Store } from '../../../index/store.js';
+import { overdue, pause, unlessAborted } from '../../../index/pace.js';
+import { Store } from '../../../index/store.js';
 import type { Click } from '../../formats/clicks.js';
 import { LIMITS } from '../../limits.js';
 import type { Qrels } from '../../metrics/evaluate.js';
+import { iterable } from '../../options.js';
+import type { TaskOptions } from '../../task.js';
 import { queryKey } from '../../training/held-out.js';
 import { asId } from '../stage.js';
 import type { LogEntry } from './log.js';
@@ -28,6 +30,12 @@ export interface Intake {
   /** Distinct queries that were left out, being the rarest in a log of more pairs than the limit. */
   rareQueries: number;
 }
+
+export const evidenceOptions = z.strictObject({
+  clicks: iterable.optional(),
+  queries: z.instanceof(Map).optional(),
+  qrels: z.instanceof(Map).optional(),
+});
 
 const click = z.object({
   query: z.string(),
@@ -59,10 +67,10 @@ async function* rowsOf({
 }
 
 /** Adds up the rows of a log of any length on disk, and gives the queries that matter most. */
-export async function takeIn(
+async function takeIn(
   evidence: Evidence,
   store: Store,
-  { signal, onRead }: { signal?: AbortSignal; onRead(rows: number): void },
+  { signal, onProgress }: TaskOptions,
 ): Promise<{ entries: LogEntry[]; intake: Intake }> {
   const intake = { rows: 0, unknownIds: 0, unusableQueries: 0, rareQueries: 0 };
   const log = scratchDatabase('CREATE TABLE log (key, id, text, amount, PRIMARY KEY (key, id)) WITHOUT ROWID');
@@ -87,7 +95,7 @@ export async function takeIn(
           .run(key, id, text, amount);
       }
       if (!overdue()) continue;
-      onRead(intake.rows);
+      onProgress?.({ stage: 'reading', done: intake.rows });
       await pause(signal);
     }
 
@@ -105,4 +113,10 @@ export async function takeIn(
   } finally {
     log.close();
   }
+}
+
+/** Reads evidence about the documents of the index in a folder. */
+export function readEvidence(evidence: Evidence, folder: string, task: TaskOptions): ReturnType<typeof takeIn> {
+  const store = new Store(folder);
+  return unlessAborted(takeIn(evidence, store, task), task.signal).finally(() => store.close());
 }

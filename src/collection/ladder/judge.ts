@@ -1,5 +1,6 @@
+import { mean } from '../../metrics/arithmetic.js';
 import { ndcgOf } from '../../metrics/measures.js';
-import { type Change, isHarm, mean, minus, surelyPositive } from '../../training/held-out.js';
+import { type Change, isHarm, minus, surelyPositive } from '../../training/held-out.js';
 import { randomFor, sample } from '../../training/random.js';
 import type { Corpus } from './corpus.js';
 import type { Log } from './log.js';

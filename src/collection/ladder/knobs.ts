@@ -1,4 +1,4 @@
-import { mean } from '../../training/held-out.js';
+import { mean } from '../../metrics/arithmetic.js';
 import type { Judge } from './judge.js';
 import type { Panel, Ranker } from './ranker.js';
 

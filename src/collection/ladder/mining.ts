@@ -44,6 +44,7 @@ export class Miner {
     const { corpus, space } = this;
     const { view } = corpus;
     const { text, gains: byDoc } = this.lessons[example];
+    const query = await corpus.mended(text);
     const vector = this.vectors.get(example) ?? (await space.encode(text));
     const gains = new Map([...byDoc].map(([doc, gain]) => [corpus.group(doc), gain]));
     const negatives = (hits: { doc: number }[]) =>
@@ -58,7 +59,7 @@ export class Miner {
       positives: sample(byDoc.keys(), positives, random),
       semantic: async (n) => negatives(await space.nearest(vector, depth(n))).slice(0, n),
       keyword: (n) => {
-        const clauses = wordClauses(corpus.parse(text), view.keywordIndex(fieldWeights(corpus.settings)));
+        const clauses = wordClauses(query, view.keywordIndex(fieldWeights(corpus.settings)));
         return negatives(maxScore(byBound(clauses), depth(n), view.live, view.tieBreak)).slice(0, n);
       },
     };

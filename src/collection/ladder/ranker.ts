@@ -1,11 +1,14 @@
+import { trialClickField } from '../../../index/clicks.js';
 import { overdue, pause } from '../../../index/pace.js';
 import { type HiddenField, KeywordIndex } from '../../../index/postings/keyword-index.js';
 import { embeddedBackend } from '../../search/embedded.js';
-import { type Fusion, type Mode, rank } from '../../search/fusion.js';
+import { DEFAULT_FUSION, type Fusion, type Mode, rank } from '../../search/fusion.js';
 import { wordClauses } from '../../search/query.js';
+import { fieldWeights } from '../settings.js';
+import type { Towers } from '../towers.js';
 import type { Corpus } from './corpus.js';
-import type { Judged } from './log.js';
-import type { Space } from './space.js';
+import type { Judged, Log } from './log.js';
+import { Space } from './space.js';
 
 export const JUDGED_DEPTH = 10;
 
@@ -18,6 +21,18 @@ export interface Ranker extends Fusion {
   field: Omit<HiddenField, 'weight'>;
   /** Absent if the collection has no model. */
   space?: Space;
+}
+
+/** The collection's own, as held-out queries must meet it. `stored` is what it has learned from. */
+export async function rankerInForce(corpus: Corpus, towers: Towers, stored: Log): Promise<Ranker> {
+  const { settings, view } = corpus;
+  return {
+    ...(settings.learned?.fusion ?? DEFAULT_FUSION),
+    weights: fieldWeights(settings),
+    clicks: settings.learned?.clicks ?? 0,
+    field: await trialClickField(stored.clickWords()),
+    space: settings.encoding && new Space(corpus, await towers.forQueries(settings), view),
+  };
 }
 
 /** Queries to judge by. Without a `mode` they are searched in the collection's default one. */
@@ -44,7 +59,7 @@ export async function rankings(
   };
   const tops: number[][] = [];
   for (const { text } of queries) {
-    const backend = embeddedBackend(source, wordClauses(corpus.parse(text), keyword), view.live);
+    const backend = embeddedBackend(source, wordClauses(await corpus.mended(text), keyword), view.live);
     const found = mode === 'keyword' ? undefined : await space?.search(text);
     if (found) backend.vectorTop = async () => found.nearest;
     tops.push((await rank(backend, mode, found?.vector, JUDGED_DEPTH, ranker)).map(({ doc }) => doc));

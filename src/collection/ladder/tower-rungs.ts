@@ -1,14 +1,12 @@
-import { existsSync, renameSync, rmSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { hashOf, storedById, storedDocuments } from '../../../index/documents.js';
 import { strideOf } from '../../../index/vectors/blocks.js';
 import { VectorTable } from '../../../index/vectors/table.js';
 import { VectorIndex } from '../../../index/vectors/vector-index.js';
-import { openCheckpoint } from '../../model/checkpoint.js';
-import { loadModel, type Model, saveModel } from '../../model/save.js';
+import { loadModel, type Model } from '../../model/save.js';
 import type { Engine } from '../../runtime/engine.js';
-import { Tower } from '../../runtime/tower.js';
+import type { Tower } from '../../runtime/tower.js';
 import type { TaskOptions } from '../../task.js';
 import { TOP_CLICKS } from '../../text/passages.js';
 import type { MeasuredSet } from '../../training/measured.js';
@@ -18,11 +16,12 @@ import { trainTowers } from '../../training/towers.js';
 import { ENCODED_FILE, Encoded } from '../encoded.js';
 import type { AnalyzedEntry } from '../entries.js';
 import { passagesOf } from '../passages.js';
-import { TOWERS_FOLDER } from '../towers.js';
 import type { Corpus } from './corpus.js';
 import { byDocument, type Judged } from './log.js';
 import { againstTexts, againstVectors } from './sets.js';
+import { stageTower } from './site.js';
 import { Space, type Vectors } from './space.js';
+import { ANCHORED, pretrainTower } from './unlabelled.js';
 
 /** A rung that would have less time than this to train is not begun. */
 const FEWEST_SECONDS = 3;
@@ -30,6 +29,9 @@ const FEWEST_SECONDS = 3;
 const FEWEST_STEPS = 24;
 const SMALLEST_BATCH = 16;
 const TIMED_DOCUMENTS = 50;
+/** Ranking gains far more for its time than pre-training does, so that gets one pass, and at most this share. */
+const ETC = { objective: 'etc', epochs: 1, typos: 0 } as const;
+const ETC_SHARE = 0.12;
 
 export interface TowerRungOptions extends TaskOptions {
   engine: Engine;
@@ -45,6 +47,7 @@ export interface TowerRungOptions extends TaskOptions {
 export class TowerRungs {
   /** As the latest run measured it. */
   private tokensPerMs = Number.POSITIVE_INFINITY;
+  private readonly pretrained = new Map<string, Model>();
 
   constructor(
     private readonly corpus: Corpus,
@@ -54,7 +57,7 @@ export class TowerRungs {
 
   async queryTower(space: Space, deadline: number): Promise<Space | undefined> {
     if (deadline - Date.now() < 1000 * FEWEST_SECONDS) return undefined;
-    const queries = await this.load(space.tower);
+    const queries = await this.startingFrom(space.tower, deadline);
     const set = await againstVectors(this.corpus, space, this.lessons);
     await this.train({ queries }, set, this.recipe(QUERY_TOWER), deadline, [space.tower.checkpoint.fingerprint]);
     const tower = await this.save(queries);
@@ -69,13 +72,19 @@ export class TowerRungs {
     // Training for less time than the switch takes is not worth the switch.
     if (trained - Date.now() < Math.max(switching, 1000 * FEWEST_SECONDS)) return undefined;
 
-    const recipe = this.recipe(BOTH_TOWERS);
-    const documents = { ...(await this.load(start)), fields: this.corpus.settings.searched };
-    const queries = recipe.towers === 'shared' ? documents : await this.load(space.tower);
+    // A query tower that was distilled for speed keeps its depth.
+    const distilled = space.tower.checkpoint.architecture.layers < start.checkpoint.architecture.layers;
+    const recipe = this.recipe({ ...BOTH_TOWERS, ...(distilled && { towers: 'separate' }) });
     const set = await againstTexts(this.corpus, space, this.lessons, withClicks);
     const { texts, tokens } = set.loads.documents;
     // Less than one pass over the log does not catch up with a query tower that has had several.
     if ((set.size * texts.mean * tokens.mean) / this.tokensPerMs > trained - Date.now()) return undefined;
+    const shared = recipe.towers === 'shared';
+    const documents = {
+      ...(await (shared ? this.startingFrom(start, trained) : this.load(start))),
+      fields: this.corpus.settings.searched,
+    };
+    const queries = shared ? documents : await this.startingFrom(space.tower, trained);
     const origin = [start, space.tower].map(({ checkpoint }) => checkpoint.fingerprint);
     await this.train({ queries, documents }, set, recipe, trained, [...origin, withClicks]);
 
@@ -105,6 +114,25 @@ export class TowerRungs {
     return loadModel(checkpoint, this.corpus.settings.gate);
   }
 
+  /** A copy of a tower to train. The model that the user chose first goes through ETC on the log's queries. */
+  private async startingFrom(tower: Tower, deadline: number): Promise<Model> {
+    const { fingerprint, folder } = tower.checkpoint;
+    if (basename(folder) === fingerprint || tower.featurizer.tokenizer.mask === undefined) return this.load(tower);
+    const texts = this.lessons.map(({ text }) => text);
+    const plan = {
+      ...ANCHORED,
+      ...ETC,
+      batchSize: this.recipe(QUERY_TOWER).batchSize,
+      seed: this.options.recipe.seed ?? ANCHORED.seed,
+      deadline: Date.now() + ETC_SHARE * (deadline - Date.now()),
+    };
+    const model =
+      this.pretrained.get(fingerprint) ??
+      (await pretrainTower(this.corpus, tower, texts, plan, { ...this.options, origin: [] })).model;
+    this.pretrained.set(fingerprint, model);
+    return structuredClone(model);
+  }
+
   /** A run resumes only if all that went into it is the same. */
   private async train(
     models: { queries: Model; documents?: Model },
@@ -129,15 +157,8 @@ export class TowerRungs {
     if (tokens > 0) this.tokensPerMs = tokens / seconds / 1000;
   }
 
-  /** Writes a tower under its fingerprint, and loads it as a search would. */
-  private async save(model: Model): Promise<Tower> {
-    const scratch = join(this.options.folder, TOWERS_FOLDER, 'new');
-    await saveModel(scratch, model);
-    const folder = join(this.options.folder, TOWERS_FOLDER, (await openCheckpoint(scratch)).fingerprint);
-    if (existsSync(folder)) rmSync(scratch, { recursive: true });
-    else renameSync(scratch, folder);
-    const { precision, gate } = this.corpus.settings;
-    return Tower.load(await openCheckpoint(folder), { precision, gate, cache: folder });
+  private save(model: Model): Promise<Tower> {
+    return stageTower(this.options.folder, model, this.corpus.settings);
   }
 
   /** In milliseconds: encoding the collection, judging it by a scan, and building its graph, each timed on a sample. */

@@ -1,0 +1,55 @@
+import { storedDocuments } from '../../index/documents.js';
+import type { Scope } from '../../index/ranking.js';
+import type { IndexView } from '../../index/view.js';
+import { mend, type Vocabulary } from '../search/mending.js';
+import type { Query } from '../search/query.js';
+import { type Dictionary, WordList } from '../text/spelling/word-list.js';
+import { analyzerFor, Schema } from './schema.js';
+import { fieldWeights, type Settings } from './settings.js';
+import type { Towers } from './towers.js';
+
+/** Up to this many new documents are quicker to analyse than all the words are to read again. */
+const CAUGHT_UP = 200;
+
+const lists = new WeakMap<IndexView<Settings>, { list: WordList; nextDoc: number }>();
+
+/** The documents' words as they are spelt. Those of deleted documents may still be there. */
+function wordsOf(view: IndexView<Settings>): WordList {
+  const { store, manifest } = view;
+  const known = lists.get(view);
+  const list = known?.list ?? new WordList();
+  if (!known || manifest.nextDoc - known.nextDoc > CAUGHT_UP) {
+    list.add(store.sql('SELECT word FROM words').pluck().all() as string[]);
+  } else if (known.nextDoc < manifest.nextDoc) {
+    const schema = new Schema(manifest.settings);
+    for (const { body } of storedDocuments(store, known.nextDoc)) {
+      for (const { tokens } of schema.analyze(JSON.parse(body))) list.add(tokens.map(({ word }) => word.text));
+    }
+  }
+  lists.set(view, { list, nextDoc: manifest.nextDoc });
+  return list;
+}
+
+export function vocabularyOf(view: IndexView<Settings>, scope: Scope = view.live): Vocabulary {
+  const { settings } = view.manifest;
+  return {
+    analyzer: analyzerFor(settings.language),
+    english: settings.language === 'english',
+    keyword: view.keywordIndex(fieldWeights(settings)),
+    words: () => wordsOf(view),
+    scope,
+  };
+}
+
+/** The same words for a spelling head, each as common as its stem is. */
+export function dictionaryOf(view: IndexView<Settings>): Dictionary {
+  const { analyzer, keyword } = vocabularyOf(view);
+  const list = wordsOf(view);
+  return list.counted((word) => (list.has(word) ? keyword.documentFrequency(analyzer.word(word).term) : 0));
+}
+
+/** Mends a query against some of a collection's documents, with the help of its spelling head if it has one. */
+export function mendIn(view: IndexView<Settings>, towers: Towers, query: Query, scope?: Scope): Promise<Query> {
+  const rater = async (text: string) => (await towers.head(view.manifest.settings, 'spelling'))?.speller?.rater(text);
+  return mend(query, { ...vocabularyOf(view, scope), rater });
+}

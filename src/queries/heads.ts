@@ -1,0 +1,64 @@
+import { BisonError } from '../../index/errors.js';
+import type { Examples, Task } from '../formats/examples.js';
+import { openCheckpoint } from '../model/checkpoint.js';
+import { checkQuery, type Many } from '../options.js';
+import type { Dictionary } from '../text/spelling/word-list.js';
+import type { Interpreter, Scores, Understanding } from './interpreter.js';
+import { gatherExamples } from './labelled.js';
+
+/** What several heads make of one query. */
+export async function understandWith(
+  interpreters: Interpreter[],
+  text: string,
+  words?: Dictionary,
+): Promise<Understanding> {
+  const parts: Understanding[] = [];
+  for (const interpreter of interpreters) parts.push(await interpreter.understand(text, words));
+  return Object.fromEntries(parts.flatMap(Object.entries).filter(([, value]) => value !== undefined));
+}
+
+/** Fine-tuned models, for use without a collection. */
+export class Heads {
+  private constructor(private loaded?: Interpreter[]) {}
+
+  /** Loads what `finetune` saved: a folder, or one for each task. */
+  static async open(models: string | string[]): Promise<Heads> {
+    const { loadInterpreter } = await import('./interpreter.js');
+    const loaded: Interpreter[] = [];
+    for (const model of [models].flat()) {
+      const interpreter = await loadInterpreter(await openCheckpoint(model));
+      if (loaded.some(({ task }) => task === interpreter.task)) {
+        throw new BisonError(
+          'BAD_OPTION',
+          `${model}: this is a second ${interpreter.task} head. Give one for each task.`,
+        );
+      }
+      loaded.push(interpreter);
+    }
+    return new Heads(loaded);
+  }
+
+  async understand(query: string): Promise<Understanding> {
+    return understandWith(this.interpreters(), checkQuery('understand', query));
+  }
+
+  /** How one of the heads does on labelled queries. */
+  async score<T extends Task>(task: T, examples: Many<Examples[T]>): Promise<Scores[T]> {
+    const interpreter = this.interpreters().find((loaded) => loaded.task === task);
+    if (!interpreter)
+      throw new BisonError('BAD_OPTION', `score: none of these models has a ${task} head. Open one that has.`);
+    const { score } = await import('./interpreter.js');
+    return score(task, await gatherExamples(task, examples, 'score'), interpreter.understand);
+  }
+
+  async close(): Promise<void> {
+    const { loaded = [] } = this;
+    this.loaded = undefined;
+    await Promise.all(loaded.map((interpreter) => interpreter.close()));
+  }
+
+  private interpreters(): Interpreter[] {
+    if (!this.loaded) throw new BisonError('CLOSED', 'understand: the heads are closed. Open them again.');
+    return this.loaded;
+  }
+}
