@@ -49,6 +49,12 @@ describe('CoNLL', () => {
     expect(await read('intent', text)).toEqual([{ text: '今天, B-12', intent: 'weather' }]);
   });
 
+  it('whose tokens are numbers or hashtags, among comments', async () => {
+    const texts = async (file) => (await read('ner', file)).map(({ text }) => text);
+    expect(await texts('1 CD B-size\ninch NN I-size\n')).toEqual(['1 inch']);
+    expect(await texts('# about e-mail\n#tag:x\tB-x\nnow\tO\n')).toEqual(['#tag:x now']);
+  });
+
   it('whose tokens are signs', async () => {
     expect((await read('ner', 'a\tO\n#\tO\n"\tO\n;\tO\n\nb O\n, O\n')).map(({ text }) => text)).toEqual([
       'a # " ;',
@@ -59,6 +65,7 @@ describe('CoNLL', () => {
   it.each([
     ['red\tO\n\tB-brand\n', /line 2: the tag "B-brand" has no token/],
     ['red O\ntent\n', /line 2: "tent" does not end in a tag/],
+    ['1 red B-c\n2 B-c\n', /line 2: the tag "B-c" has no token/],
     ['red colour\n', /line 1: "red colour" does not end in a tag/],
   ])('names the line in %j', (text, message) => expect(read('ner', text)).rejects.toThrow(message));
 });
@@ -66,6 +73,7 @@ describe('CoNLL', () => {
 describe('intents and corrections', () => {
   it.each([
     ['tents, cheap\tbuy\nhelp me\thelp\n', {}, 'a.tsv'],
+    ['tents, cheap;buy\nhelp me;help\n', {}, 'a.csv'],
     ['Label,Query\nbuy,"tents, cheap"\n\nhelp,help me\n', {}, 'a.csv'],
     ['qid;query;Goal\n1;tents, cheap;buy\n2;help me;help\n', { label: 'goal' }, 'a.csv'],
     [
@@ -91,6 +99,11 @@ describe('intents and corrections', () => {
       { text: 'bgas', correction: 'bags' },
     ]);
     expect(await read('spelling', 'tent\t12\nbags\t3\n')).toEqual([{ text: 'tent' }, { text: 'bags' }]);
+    expect(await read('spelling', 'query,category\nred tent,camping\n')).toEqual([{ text: 'red tent' }]);
+    expect(await read('spelling', 'PLAIN-2\tblue sofa\nPLAIN-3\tred tent\n')).toEqual([
+      { text: 'blue sofa' },
+      { text: 'red tent' },
+    ]);
   });
 });
 
@@ -113,6 +126,21 @@ describe('a query log', () => {
     'red tent,1200\nstove,3\npan,1\n',
     'Top searches\nCount;Search term\n1.200;red tent\n3;stove\n1;pan\n',
   ])('with counts: %j', async (text) => expect(await log(text)).toEqual(['red tent=1200', 'stove=3', 'pan=1']));
+
+  it.each([
+    [
+      'paris, france\nrome, italy\nquestion, answer\naustin, texas\n',
+      ['paris, france=1', 'rome, italy=1', 'question, answer=1', 'austin, texas=1'],
+    ],
+    ['     12 red tent\n      3 stove\n', ['red tent=12', 'stove=3']],
+    ['red tent\nsofa\t3\n', ['red tent=1', 'sofa=3']],
+  ])('loses nothing of %j', async (text, queries) => expect(await log(text)).toEqual(queries));
+
+  it('asks which column, under a header that it does not know', () =>
+    expect(log('day,input\n2024-01-01,tent\n2024-01-02,stove\n')).rejects.toThrow(/--column/));
+
+  it('that is a JSON array of strings', async () =>
+    expect(await log('["red tent", "stove"]', {}, 'log.json')).toEqual(['red tent=1', 'stove=1']));
 
   it('names a column that is not there', () =>
     expect(log('a,b\n1,2\n', { column: 'typed' })).rejects.toThrow(/the column typed/));

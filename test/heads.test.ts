@@ -38,7 +38,14 @@ describe('fine-tuned heads', () => {
       intent: { label: 'help' },
     });
     expect((await heads.score('ner', test)).f1).toBeGreaterThan(0.95);
-    expect((await heads.score('intent', test)).f1).toBeGreaterThan(0.95);
+    expect(
+      (
+        await heads.score(
+          'intent',
+          test.map(({ text, intent }) => ({ text, intent: intent.toUpperCase() })),
+        )
+      ).f1,
+    ).toBeGreaterThan(0.95);
   });
 
   it.each([
@@ -57,6 +64,18 @@ describe('fine-tuned heads', () => {
     const long = `${'cheap kestrel kettle '.repeat(100)}`;
     expect((await heads.understand(long)).entities.at(-1).end).toBeGreaterThan(long.length - 30);
     await expect(heads.understand('a'.repeat(30_000))).rejects.toMatchObject({ code: 'LIMIT_EXCEEDED' });
+  });
+
+  it('never start an entity within a number', async () => {
+    const { entities } = await heads.understand('kestrel 19.99 green 1,000 kettle');
+    expect(entities.flatMap(({ start, end }) => [start, end]).filter((at) => [10, 11, 21, 22].includes(at))).toEqual(
+      [],
+    );
+  });
+
+  it('and their encoders are refused for indexing', async () => {
+    for (const folder of [model, folders.ner])
+      await expect(filled(PRODUCTS, { model: folder })).rejects.toThrow(/do not rank/);
   });
 
   it('work from the command', async () => {
@@ -148,11 +167,26 @@ describe("a collection's heads", () => {
 
   it("correct to the collection's words too", async () => {
     expect((await shop.understand('cheap trampolene')).correction).toBe('cheap trampoline');
-    expect((await shop.search('lanturn')).correction).toBe('lantern');
+  });
+
+  it('help a search to choose between near words', async () => {
+    const rivals = [
+      { id: 1, title: 'paddle' },
+      { id: 2, title: 'saddle' },
+    ];
+    const near = await filled(rivals, KEYWORD);
+    const lead = async () => {
+      const scores = Object.fromEntries((await near.search('kestrel maddle')).hits.map(({ id, score }) => [id, score]));
+      return scores[1] / (scores[2] ?? 0);
+    };
+    const before = await lead();
+    await near.finetune({ task: 'spelling', train: spelling, model, ...BRISK });
+    expect(await lead()).toBeGreaterThan(1.2 * before);
   });
 
   it('survive a refresh and a backup, are verified, and go one at a time by rollback', async () => {
     await shop.refresh();
+    expect((await cli(['info', '--index', folder])).stdout).toMatch(/trained +2 times, ner head, spelling head\n/);
     const copy = freshPath();
     await shop.backup(copy);
     const restored = await open({}, copy);

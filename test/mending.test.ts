@@ -12,7 +12,7 @@ const TOOLS = [
   { id: 'barrow', title: 'Steel wheelbarrow', aisle: 2 },
   { id: 'sprinkler', title: 'Lawn sprinkler', aisle: 3 },
   { id: 'drill', title: '18 volt cordless drill', sku: 'drillx', aisle: 3 },
-  { id: 'parts', title: 'Spare parts', aisle: 3 },
+  { id: 'parts', title: 'Spare phone parts', aisle: 3 },
 ];
 const folder = freshPath();
 const tools = await filled(TOOLS, KEYWORD, folder);
@@ -22,10 +22,11 @@ const correction = async (query, options = {}, collection = tools) =>
 describe('search mends typos', () => {
   it.each([
     ['sprinkeler', 'sprinkler', 'sprinkler'],
-    ['LAWN SPIRNKLER', 'LAWN sprinkler', 'sprinkler'],
+    ['LAWN SPIRNKLER', 'LAWN SPRINKLER', 'sprinkler'],
     ['lawnsprinkler', 'lawn sprinkler', 'sprinkler'],
     ['wheelb arrow', 'wheelbarrow', 'barrow'],
     ['wheel barrow', 'wheelbarrow', 'barrow'],
+    ["Sprinkeler's", "Sprinkler's", 'sprinkler'],
     ['18volt', '18 volt', 'drill'],
     ['cordles dril!', 'cordless drill!', 'drill'],
     ['pool filer', undefined, 'filter'],
@@ -48,6 +49,9 @@ describe('search mends typos', () => {
     '"chain hoistt"',
     "hoisn't",
     'qqqqqq',
+    'iphone',
+    'HOISTT-AB',
+    'wheel/barrow',
   ])('and leaves %s alone', async (query) => {
     expect(await tools.search(query)).toEqual(await tools.search(query, { typos: false }));
   });
@@ -66,6 +70,20 @@ describe('search mends typos', () => {
     expect(await correction('filtler', { filter: { aisle: 1 } })).toBe('filter');
     expect(await correction('filtler', { filter: { aisle: 2 } })).toBe('filler');
     expect(await tools.search('filtler', { filter: { aisle: 3 } })).toEqual({ hits: [] });
+  });
+
+  it('and to no spelling that only a hidden or deleted document has', async () => {
+    const plans = await filled(
+      [
+        { id: 1, title: 'kestrel tent', open: true },
+        { id: 2, title: 'project kestrelling', open: false },
+      ],
+      KEYWORD,
+    );
+    expect(await correction('kestrellng', {}, plans)).toBe('kestrelling');
+    expect(await correction('kestrellng', { filter: { open: true } }, plans)).toBe('kestrel');
+    await plans.delete(2);
+    expect((await correction('kestrellng', {}, plans)) ?? 'kestrel').toBe('kestrel');
   });
 
   it('but not a word that is still being typed', async () => {
@@ -94,7 +112,7 @@ describe('search mends typos', () => {
   it('with more caution where it has no list of real words', async () => {
     const german = await filled([{ id: 1, title: 'Haus mit Kühlschrank' }], { ...KEYWORD, language: 'german' });
     expect(await correction('Maus', {}, german)).toBeUndefined();
-    expect(await correction('Kühlschrnak', {}, german)).toBe('kuhlschrank');
+    expect(await correction('Kühlschrnak', {}, german)).toBe('Kühlschrank');
   });
 
   it('in hybrid mode too', async () => {

@@ -181,11 +181,12 @@ describe('pretrainModel', () => {
       threads: 1,
     };
     const stop = new AbortController();
+    let steps = 0;
     await expect(
-      pretrainModel({ ...options, signal: stop.signal, onProgress: ({ done }) => done > 30 && stop.abort() }),
+      pretrainModel({ ...options, signal: stop.signal, onProgress: () => ++steps === 40 && stop.abort() }),
     ).rejects.toThrow();
     expect(existsSync(resumed)).toBe(false);
-    await pretrainModel(options);
+    expect((await pretrainModel(options)).stages[0].loss).toBeCloseTo(Number(/loss ([\d.]+)/.exec(stdout)[1]), 2);
     const [a, b] = [whole, resumed].map((folder) => readFileSync(join(folder, 'model.safetensors')));
     expect(a.equals(b)).toBe(true);
   });

@@ -4,12 +4,13 @@ import pLimit from 'p-limit';
 import { type LabelledSpan, type PretrainModelOptions, pretrainModel, readQueryLog } from '../../src/index.js';
 import { mean } from '../../src/metrics/arithmetic.js';
 import { spanScores } from '../../src/metrics/labels.js';
+import { queryKey } from '../../src/training/held-out.js';
 import { randomFor, sample } from '../../src/training/random.js';
 import { interval } from '../bootstrap.js';
 import { kept } from '../kept.js';
 import { printTable } from '../report.js';
 import { take } from '../texts.js';
-import { examplesIn, homeDepotSpelling } from './data.js';
+import { examplesIn, homeDepotSpelling, navigational } from './data.js';
 import { crossValidated, withHead } from './heads-of.js';
 
 const ENCODERS = ['base', 'mlm', 'electra', 'etc'] as const;
@@ -34,7 +35,7 @@ export async function compareObjectives(
   const work = join(options.work, `etc-${options.scale}`);
   const limit = pLimit(options.jobs);
   const run = <T>(name: string, compute: () => Promise<T>) => limit(kept<T>, join(work, `${name}.json`), compute);
-  const [train, dev, test] = await Promise.all(
+  const [train, dev, allTests] = await Promise.all(
     ['train', 'dev', 'test'].map((split) => examplesIn('ner', join(data, 'queryner', `${split}.conll`))),
   );
   const spelling = await homeDepotSpelling(data);
@@ -44,6 +45,12 @@ export async function compareObjectives(
   );
   // Shopping queries are few beside the web's, so each counts three times.
   const shopping = [...train, ...spelling.train].map(({ text }) => ({ query: text, count: 100 }));
+
+  // The web's logs happen to hold a few of the test queries, which are then not scored.
+  const logged = new Set([...web.flat(), ...shopping].map(({ query }) => queryKey(query)));
+  const unseen = ({ text }: { text: string }) => !logged.has(queryKey(text));
+  const [test, intents] = [allTests.filter(unseen), (await navigational(data)).filter(unseen)];
+  const typos = spelling.test.filter((pair) => unseen(pair) && unseen({ text: pair.correction }));
 
   const pretrained = async (name: string, stage: Partial<PretrainModelOptions>) => {
     const out = join(work, name);
@@ -118,7 +125,7 @@ export async function compareObjectives(
     ...SHARES.map(nerRow),
     single(
       'intent F1',
-      each('intent', async (own) => (await crossValidated(data, work, own)).f1),
+      each('intent', async (own) => (await crossValidated(intents, work, own)).f1),
     ),
     single(
       'spelling accuracy',
@@ -126,7 +133,7 @@ export async function compareObjectives(
         withHead(
           work,
           { task: 'spelling', train: spelling.train, dev: spelling.dev, epochs: EPOCHS.spelling, ...own },
-          async (heads) => (await heads.score('spelling', spelling.test)).accuracy,
+          async (heads) => (await heads.score('spelling', typos)).accuracy,
         ),
       ),
     ),

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { type FinetuneOptions, finetuneModel, Heads } from '../../src/index.js';
 import { classScores } from '../../src/metrics/labels.js';
-import { FOLDS, navigational } from './data.js';
+import { FOLDS, type navigational } from './data.js';
 
 export type Settings = Pick<FinetuneOptions, 'model' | 'threads' | 'seed' | 'epochs'>;
 
@@ -27,11 +27,10 @@ export async function withHead<T>(
 
 /** The rare class's F1 over all folds of a cross-validation, and the seconds that the slowest fold's training took. */
 export async function crossValidated(
-  data: string,
+  examples: Awaited<ReturnType<typeof navigational>>,
   work: string,
   settings: Settings,
 ): Promise<{ f1: number; seconds: number }> {
-  const examples = await navigational(data);
   const [wanted, found, times]: [string[], (string | undefined)[], number[]] = [[], [], []];
   for (let fold = 0; fold < FOLDS; fold++) {
     const [train, dev] = [examples.filter((one) => one.fold !== fold), examples.filter((one) => one.fold === fold)];

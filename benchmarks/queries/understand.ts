@@ -3,7 +3,7 @@ import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { using } from '../../src/cli/shared.js';
-import { Encoder, readDocuments, type Understanding } from '../../src/index.js';
+import { Encoder, readDocuments, type Scores, type Understanding } from '../../src/index.js';
 import { mean } from '../../src/metrics/arithmetic.js';
 import { classScores } from '../../src/metrics/labels.js';
 import { score } from '../../src/queries/interpreter.js';
@@ -60,8 +60,8 @@ const labelled =
   };
 
 async function binary(data: string, options: UnderstandingBenchmark): Promise<Row[]> {
-  const { f1, seconds } = await crossValidated(data, options.work, { threads: options.threads });
   const examples = await navigational(data);
+  const { f1, seconds } = await crossValidated(examples, options.work, { threads: options.threads });
   const wanted = examples.map(({ intent }) => intent);
   const peer = options.python
     ? askPeer(options, { task: 'intent', examples }).map((found) => classScores(wanted, found).f1)
@@ -75,21 +75,20 @@ async function binary(data: string, options: UnderstandingBenchmark): Promise<Ro
 /** The head and SymSpell have the same words: the catalogue's, and those of the right queries in `train`. */
 async function spelling(data: string, options: UnderstandingBenchmark): Promise<Row[]> {
   const { train, dev, test } = await homeDepotSpelling(data);
-  const figures = async (understand: Understand) => {
-    const { accuracy, changed } = await score('spelling', test, understand);
-    return `accuracy ${points(accuracy)}, changes ${points(changed)}`;
-  };
+  const scored = (understand: Understand) => score('spelling', test, understand);
+  const shown = ({ accuracy, changed }: Scores['spelling']) =>
+    `accuracy ${points(accuracy)}, changes ${points(changed)}`;
   const [catalogue, folder] = [join(data, 'homedepot'), join(options.work, 'spelling')];
   rmSync(folder, { recursive: true, force: true });
   const rows = await using(folder, { create: true, model: 'none' }, async (collection): Promise<Row[]> => {
     await collection.add(readDocuments(catalogue));
     const understand = (text: string) => collection.understand(text);
-    const untrained = await figures(understand);
+    const untrained = shown(await scored(understand));
     const began = Date.now();
     await collection.finetune({ task: 'spelling', train, dev, threads: options.threads, minutes: 10 });
     const seconds = Math.round((Date.now() - began) / 1000);
     return [
-      [`spelling, ${test.length} pairs`, await figures(understand), seconds, await relativeTime(dev, understand)],
+      [`spelling, ${test.length} pairs`, shown(await scored(understand)), seconds, await relativeTime(dev, understand)],
       ['  untrained', untrained],
     ];
   });
@@ -99,12 +98,15 @@ async function spelling(data: string, options: UnderstandingBenchmark): Promise<
   const corpus = [...titles.map(({ text }) => text), ...spellingCases(train).right];
   const queries = test.flatMap(({ text, correction }) => [text, correction]);
   const bySetting = askPeer(options, { task: 'spelling', corpus, queries }).map((answers) =>
-    figures(async (text) => {
+    scored(async (text) => {
       const answer = answers[queries.indexOf(text)];
       return { correction: queryKey(answer) === queryKey(text) ? undefined : answer };
     }),
   );
-  return [...rows, ['  SymSpell, its best', (await Promise.all(bySetting)).sort().at(-1) as string]];
+  return [
+    ...rows,
+    ['  SymSpell, its best', shown((await Promise.all(bySetting)).reduce((a, b) => (b.accuracy > a.accuracy ? b : a)))],
+  ];
 }
 
 /** One model for each task, tuned on every language's validation file. */

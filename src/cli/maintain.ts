@@ -9,13 +9,21 @@ interface Flags {
   json?: boolean;
 }
 
-function learnedLine({ generation, clicks, fusion, queryTower, documentTower }: NonNullable<Info['learned']>): string {
+function learnedLine({
+  generation,
+  clicks,
+  fusion,
+  queryTower,
+  documentTower,
+  heads = {},
+}: NonNullable<Info['learned']>): string {
   const parts = [
     count(generation, 'time'),
-    `clicks^${clicks}`,
+    clicks !== undefined && `clicks^${clicks}`,
     fusion && `semantic share ${fusion.share}, feedback ${fusion.feedback}`,
     queryTower && 'query tower',
     documentTower && 'document tower',
+    ...Object.keys(heads).map((task) => `${task} head`),
   ];
   return parts.filter(Boolean).join(', ');
 }

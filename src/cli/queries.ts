@@ -68,7 +68,7 @@ function verdictLines(index: string, { outcome, input, overlap, ndcg, share = 1 
     adopted: 'adopted as the query tower. "bison-search rollback" undoes it.',
     worse: 'nothing changed: the new tower ranks worse.',
     'too different':
-      "nothing changed: the new tower's top 10 differs too much to adopt without judgments. Give some with --clicks or --qrels.",
+      "nothing changed: the new tower's top 10 differs too much to adopt without judgments. Give those of 120 queries or more, with --clicks or --qrels.",
     'too little data': `nothing changed: ${count(input.queries, 'distinct query is', 'distinct queries are')} too little data to judge by. It takes about ${6 * FEWEST_JUDGES}.`,
   }[outcome];
   return [
@@ -129,6 +129,10 @@ async function finetune(
   const result = await (index === undefined
     ? asTask((control) => finetuneModel({ ...options, ...control, out: outOf('finetune', out) }))
     : using(index, {}, (collection) => asTask((control) => collection.finetune({ ...options, ...control }))));
+  if (result.examples.dev < FEWEST_JUDGES)
+    note('Too few examples were held out for the score to mean much. Give some with --dev.');
+  if (result.done < 0.9)
+    note(`There was time for only ${percent(result.done)} of the training. More --minutes would make a better head.`);
   if (json) return printJson(result);
   return printLines([
     `${index ?? out}: ${task} learned from ${count(result.examples.train, 'example')}; ${scoreLine(result)}.`,
@@ -159,7 +163,7 @@ async function understand(words: string[], flags: Target & { model?: string[] })
     ...(intent ? [['intent', intent.label, intent.score.toFixed(2)]] : []),
     ...(correction ? [['correction', correction]] : []),
   ];
-  if (rows.length === 0) note('Nothing found.');
+  if (rows.length === 0) note('Nothing found. Entities and intents need heads, which "bison-search finetune" trains.');
   return printLines(aligned(rows));
 }
 

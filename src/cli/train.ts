@@ -151,6 +151,8 @@ export function defineTraining(program: Command): void {
     .addOption(indexOption())
     .action(async ({ index }: { index: string }) => {
       const { generation } = await using(index, {}, (collection) => asTask((task) => collection.rollback(task)));
-      await printLines([`${index}: ${generation > 0 ? `back to training ${generation}` : 'untrained again'}.`]);
+      await printLines([
+        `${index}: ${generation > 0 ? `back to training ${generation}. Another rollback would undo all training, heads included` : 'untrained again'}.`,
+      ]);
     });
 }

@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { BisonError } from '../../index/errors.js';
 import { TASKS, type Task } from '../formats/examples.js';
 import { type Checkpoint, openCheckpoint } from '../model/checkpoint.js';
+import { HEAD_FILE, PRETRAINING_FILE } from '../model/files.js';
 import type { DownloadOptions } from '../model/hub.js';
 import type { Interpreter } from '../queries/interpreter.js';
 import type { Tower } from '../runtime/tower.js';
@@ -62,6 +64,12 @@ export class Towers {
     const model = settings.model === this.moved?.from ? this.moved.to : settings.model;
     const revision = model === settings.model ? encoding?.revision : undefined;
     const checkpoint = await openCheckpoint(model, { ...download, revision });
+    if ([HEAD_FILE, PRETRAINING_FILE].some((file) => existsSync(join(checkpoint.folder, file)))) {
+      throw new BisonError(
+        'MODEL_UNSUPPORTED',
+        `${model}: this is a head, or an encoder for one, and its vectors do not rank. Use "bison-search pretrain --index", or first train it on triples.`,
+      );
+    }
     if (encoding && checkpoint.fingerprint !== encoding.fingerprint) {
       throw new BisonError(
         'MODEL_MISMATCH',

@@ -1,8 +1,10 @@
-import { storedDocuments } from '../../index/documents.js';
+import { storedByNumber, storedDocuments } from '../../index/documents.js';
+import type { Word } from '../../index/postings/tokens.js';
 import type { Scope } from '../../index/ranking.js';
 import type { IndexView } from '../../index/view.js';
 import { mend, type Vocabulary } from '../search/mending.js';
 import type { Query } from '../search/query.js';
+import { editCost } from '../text/spelling/edits.js';
 import { type Dictionary, WordList } from '../text/spelling/word-list.js';
 import { analyzerFor, Schema } from './schema.js';
 import { fieldWeights, type Settings } from './settings.js';
@@ -10,6 +12,8 @@ import type { Towers } from './towers.js';
 
 /** Up to this many new documents are quicker to analyse than all the words are to read again. */
 const CAUGHT_UP = 200;
+/** A word's spelling is looked for in about this many characters of documents. */
+const CONSULTED = 5000;
 
 const lists = new WeakMap<IndexView<Settings>, { list: WordList; nextDoc: number }>();
 
@@ -30,13 +34,40 @@ function wordsOf(view: IndexView<Settings>): WordList {
   return list;
 }
 
+/**
+ * A listed word with the accents that eligible documents give it. Postings hold only stems, so the word itself may be
+ * from a document that is deleted or filtered out, and is then replaced by a form that an eligible one has.
+ */
+function writtenIn(view: IndexView<Settings>, holders: Int32Array, scope: Scope, { text, term }: Word): string {
+  const schema = new Schema(view.manifest.settings);
+  const forms: string[] = [];
+  let left = CONSULTED;
+  for (const doc of holders.filter((doc) => scope.mask[doc] === 1)) {
+    const { body } = storedByNumber(view.store, doc);
+    for (const field of schema.analyze(JSON.parse(body))) {
+      for (const { word, start, end } of field.tokens.filter(({ word }) => word.term === term)) {
+        const form = field.text.slice(start, end).toLowerCase();
+        if (word.text === text) return form;
+        forms.push(form);
+      }
+    }
+    left -= body.length;
+    if (left < 0) break;
+  }
+  return scope.size === scope.mask.length
+    ? text
+    : forms.reduce((a, b) => (editCost(text, b) < editCost(text, a) ? b : a));
+}
+
 export function vocabularyOf(view: IndexView<Settings>, scope: Scope = view.live): Vocabulary {
   const { settings } = view.manifest;
+  const keyword = view.keywordIndex(fieldWeights(settings));
   return {
     analyzer: analyzerFor(settings.language),
     english: settings.language === 'english',
-    keyword: view.keywordIndex(fieldWeights(settings)),
+    keyword,
     words: () => wordsOf(view),
+    written: (word) => writtenIn(view, keyword.impacts(word.term).docs, scope, word),
     scope,
   };
 }

@@ -1,7 +1,7 @@
 import { quote } from '../../index/errors.js';
 import { isJson, jsonRecords } from './json.js';
 import { type Placed, stopAtBadRow } from './source.js';
-import { columnNamed, findHeader, tableRows } from './table.js';
+import { columnNamed, findHeader, headsRows, tableRows } from './table.js';
 import { badFile, type Line, lineBatches, lineOf, type TextFile } from './text.js';
 
 /** A kind of file with a few known columns, such as queries or judgments. */
@@ -52,7 +52,7 @@ export async function* recordBatches(file: TextFile, layout: Layout): AsyncGener
 
   if (isJson(file)) {
     for await (const record of jsonRecords(file, stopAtBadRow, layout.typed)) {
-      const entries = Object.entries(record.value ?? {});
+      const entries = Object.entries(typeof record.value === 'string' ? { query: record.value } : (record.value ?? {}));
       const cells = locate(entries.map(([name]) => name))
         ?.map((index) => entries[index][1])
         .filter((cell, i) => cell !== null || i < layout.columns.length);
@@ -63,7 +63,7 @@ export async function* recordBatches(file: TextFile, layout: Layout): AsyncGener
   }
 
   const header = findHeader(file, (names) => locate(names) !== undefined);
-  if (header) {
+  if (header && (!layout.typed || headsRows(file, header))) {
     const indexes = locate(header.columns) as number[];
     for await (const { place, value } of tableRows(file, header, stopAtBadRow)) {
       yield [{ cells: indexes.map((index) => value[index]), place: () => place }];

@@ -1,5 +1,6 @@
 import { quote } from '../../index/errors.js';
 import type { LabelledSpan } from '../text/spans.js';
+import { SPACELESS } from '../text/words.js';
 import { bareCells } from './table.js';
 import { badFile, type Line, lineBatches, lineOf, type TextFile } from './text.js';
 
@@ -15,11 +16,12 @@ export interface Sentence {
 const TAG = /^(?:O|([BIESLU])[-_](\S.*))$/i;
 const NOTE = /^#\s*([\w-]+)\s*[=:]\s*(.*?)[\s,;]*$/;
 const HEADER = /^\W*(tokens?|words?|id|index)\W.*(tags?|labels?|ner|slots?)\W*$/i;
-const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}ー]/u;
 const EXPECTED = 'Expected a token and its tag (O, B-type or I-type) on each line, and a blank line between queries';
 
+const isTagged = (cells: string[]) => TAG.test(cells[cells.length - 1]);
+
 function cellsOf(line: string): string[] {
-  const tagged = (cells: string[]) => cells.length > 1 && TAG.test(cells[cells.length - 1]);
+  const tagged = (cells: string[]) => cells.length > 1 && isTagged(cells);
   const words = line.trim().split(/\s+/);
   // A token may itself be a comma or a quote.
   if (!line.includes('\t') && tagged(words) && !/.[,;]$/.test(words[words.length - 2])) return words;
@@ -27,10 +29,24 @@ function cellsOf(line: string): string[] {
   return tagged(cells) ? cells : words;
 }
 
-/** Whether a file starts as CoNLL does. */
-export function isConll({ head }: TextFile): boolean {
-  const lines = head.split(/[\r\n]+/, 30).filter((line) => line.trim() !== '' && !line.startsWith('#'));
-  return lines.filter((line) => TAG.test(cellsOf(line).at(-1) as string)).length > lines.length / 2;
+/** The cells of a file's first lines, less comments. */
+function firstRows({ head }: TextFile): string[][] {
+  return head
+    .split(/[\r\n]+/, 200)
+    .filter((line) => line.trim() !== '' && !/^(#|-DOCSTART)/.test(line))
+    .map(cellsOf);
+}
+
+export function isConll(file: TextFile): boolean {
+  const rows = firstRows(file);
+  return rows.filter(isTagged).length > rows.length / 2;
+}
+
+/** How many columns a file has, and which is the token's: the first, or the second after an index. */
+function columnsOf(file: TextFile): { width: number; token: number } {
+  const rows = firstRows(file).filter(isTagged);
+  const width = Math.max(2, ...rows.map(({ length }) => length));
+  return { width, token: width > 2 && rows.every(([first]) => /^\d+$/.test(first)) ? 1 : 0 };
 }
 
 /** Where each token is in the text, if it holds those and nothing else. */
@@ -45,24 +61,26 @@ function locate(text: string, tokens: string[]): number[] | undefined {
   return starts.includes(-1) ? undefined : starts;
 }
 
-function sentenceOf(file: TextFile, lines: Line[]): Sentence | undefined {
+function sentenceOf(file: TextFile, columns: ReturnType<typeof columnsOf>, lines: Line[]): Sentence | undefined {
   const notes = new Map<string, string>();
   const rows: { token: string; prefix?: string; type?: string }[] = [];
   for (const { text, line } of lines) {
-    const [note, cells] = [NOTE.exec(text), cellsOf(text)];
+    const cells = cellsOf(text);
     const tag = TAG.exec(cells[cells.length - 1]);
+    const comment =
+      text.startsWith('#') && !(tag && columns.token === 0 && cells.length === columns.width && !/^# \S+ =/.test(text));
+    const note = comment && NOTE.exec(text);
     if (note) notes.set(note[1].toLowerCase(), note[2]);
-    if (note || text.startsWith('-DOCSTART-') || (!tag && text.startsWith('#'))) continue;
-    const token = cells[cells.length > 2 && cells[0] === String(rows.length + 1) ? 1 : 0];
+    if (comment || text.startsWith('-DOCSTART-')) continue;
+    const token = cells.slice(0, -1)[columns.token];
     if (!tag) throw badFile(lineOf(file, line), `${quote(text.trim())} does not end in a tag`, EXPECTED);
-    if (cells.length === 1 || token === '')
-      throw badFile(lineOf(file, line), `the tag ${quote(tag[0])} has no token`, EXPECTED);
+    if (!token) throw badFile(lineOf(file, line), `the tag ${quote(tag[0])} has no token`, EXPECTED);
     rows.push({ token, prefix: tag[1]?.toUpperCase(), type: tag[2] });
   }
   if (rows.length === 0) return undefined;
 
   const tokens = rows.map(({ token }) => token);
-  const joined = tokens.reduce((a, b) => a + (UNSPACED.test(a.slice(-1)) && UNSPACED.test(b[0]) ? '' : ' ') + b);
+  const joined = tokens.reduce((a, b) => a + (SPACELESS.test(a.slice(-1)) && SPACELESS.test(b[0]) ? '' : ' ') + b);
   // The text as it was typed shows where there was no space.
   const text = locate(notes.get('text') ?? '', tokens) ? (notes.get('text') as string) : joined;
   const starts = locate(text, tokens) as number[];
@@ -82,10 +100,11 @@ function sentenceOf(file: TextFile, lines: Line[]): Sentence | undefined {
 export async function* sentences(file: TextFile): AsyncGenerator<Sentence> {
   const opening = file.head.split(/\r\n|\n|\r/, 30);
   // Whatever is above a header is a title.
-  const header = 1 + opening.findIndex((line) => HEADER.test(line) && !TAG.test(cellsOf(line).at(-1) as string));
+  const header = 1 + opening.findIndex((line) => HEADER.test(line) && !isTagged(cellsOf(line)));
+  const columns = columnsOf(file);
   let block: Line[] = [];
   function* finished(): Generator<Sentence> {
-    const sentence = sentenceOf(file, block);
+    const sentence = sentenceOf(file, columns, block);
     block = [];
     if (sentence) yield sentence;
   }

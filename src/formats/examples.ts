@@ -1,10 +1,11 @@
 import type { LabelledSpan } from '../text/spans.js';
+import { editCost } from '../text/spelling/edits.js';
 import { QUERY_COLUMNS } from './clicks.js';
 import { type Layout, recordBatches } from './columns.js';
 import { isConll, sentences } from './conll.js';
 import { isJson } from './json.js';
 import { loggedQueries } from './query-log.js';
-import { bareCells, columnNamed, findHeader, plainName } from './table.js';
+import { bareCells, bareRows, columnNamed, findHeader, plainName } from './table.js';
 import { badFile, openText, type TextFile } from './text.js';
 
 /** What each of the heads learns from. */
@@ -30,9 +31,10 @@ const CORRECTIONS = ['correction', 'corrected', 'correct', 'right', 'label'];
 
 /** A text and what it is labelled with. */
 async function* pairs(file: TextFile, columns: string[][], what: string): AsyncGenerator<string[]> {
+  const { delimiter } = bareRows(file);
   const layout: Layout = {
     columns,
-    bare: (line) => [bareCells(line)].find(({ length }) => length === 2),
+    bare: (line) => [bareCells(line, delimiter)].find(({ length }) => length === 2),
     expected: `a query and its ${what} on each line, or a header with the columns text and ${columns[1][0]}`,
     typed: true,
   };
@@ -50,13 +52,11 @@ async function* pairs(file: TextFile, columns: string[][], what: string): AsyncG
 function hasCorrections(file: TextFile, names: string[]): boolean {
   if (isJson(file)) return [...file.head.matchAll(/"([^"]+)"\s*:/g)].some(([, key]) => names.includes(plainName(key)));
   if (findHeader(file, (columns) => columnNamed(columns, names) >= 0)) return true;
-  const rows = file.head
-    .split(/[\r\n]+/, 200)
-    .map(bareCells)
-    .filter(({ length }) => length > 0);
-  return (
-    rows.filter((cells) => cells.length === 2 && cells.every((cell) => /\p{L}{2}/u.test(cell))).length > rows.length / 2
-  );
+  // Most corrections are close to their typos, as no id or category is.
+  const { rows } = bareRows(file);
+  const close = ([typed, meant]: string[]) =>
+    meant && editCost(typed.toLowerCase(), meant.toLowerCase(), typed.length) < Math.max(2, typed.length / 3);
+  return rows.filter(close).length >= rows.length / 2;
 }
 
 const READERS: { [T in Task]: (file: TextFile, label?: string[]) => AsyncGenerator<Examples[T]> } = {

@@ -1,6 +1,7 @@
+import { sum } from '../metrics/arithmetic.js';
 import { COUNT_COLUMNS, parseCount, QUERY_COLUMNS } from './clicks.js';
 import { type Layout, recordBatches } from './columns.js';
-import { bareCells, columnNamed, plainName } from './table.js';
+import { bareCells, bareRows, columnNamed, plainName } from './table.js';
 import { badFile, openText, type TextFile } from './text.js';
 
 /** A query that people typed. */
@@ -10,31 +11,39 @@ export interface LoggedQuery {
   count?: number;
 }
 
-const NAMES = [...QUERY_COLUMNS, 'queries', 'text', 'question'];
-const EXPECTED = 'a query on each line, or a table or JSON with a column named query and perhaps one named count';
+const NAMES = [...QUERY_COLUMNS, 'queries', 'topqueries', 'text', 'question'];
+const EXPECTED =
+  'a query on each line, or a table or JSON with a column named query and perhaps one named count. Name any other column with --column';
 
 /** How much a cell looks like something that a person typed, as opposed to an id, a date or an address. */
 const wordiness = (cell: string) => (/^https?:/.test(cell) ? 0 : (cell.match(/\p{L}{2,}(?!\d)/gu)?.length ?? 0));
 
 /**
- * How to read the lines of a log without a header. A query may hold a comma, so they are split only if all of the first
- * ones are alike: then the wordiest column is the query, and a last column of whole numbers is its count.
+ * How to read the lines of a log without a header. The wordiest column is the query, and a last column of whole numbers
+ * is its count. A query may hold a comma, so only tabs part words from words.
  */
-function bareReader({ head }: TextFile): Layout['bare'] {
-  const lines = head.split(/[\r\n]+/, 200).filter((line) => /[^\s,;]/.test(line));
-  const rows = lines.map(bareCells);
-  const width = rows[0]?.length ?? 0;
+function bareReader(file: TextFile): Layout['bare'] {
+  const { delimiter, rows } = bareRows(file);
+  if (/^( +\d+ \S.*\r?\n){2}/.test(file.head)) {
+    // What `uniq -c` writes.
+    return (line) => /^ *(\d+) (.*)$/.exec(line)?.slice(1).reverse();
+  }
+  const width = Math.max(0, ...rows.map(({ length }) => length));
   const columns = Array.from({ length: width }, (_, column) => rows.map((cells) => cells[column] ?? ''));
-  const words = columns.map((cells) => cells.reduce((total, cell) => total + wordiness(cell), 0));
+  const words = columns.map((cells) => sum(cells.map(wordiness)));
   const query = words.indexOf(Math.max(...words));
-  const tabbed = lines.some((line) => line.trim().includes('\t'));
-  if (width < 2 || !(tabbed || (rows.length > 2 && rows.every(({ length }) => length === width)))) {
+  const numeric = (cell: string) => /^[^\p{L}]*\d[^\p{L}]*$/u.test(cell);
+  // A word above a column of numbers or dates is a header, with no name that is known.
+  if (rows.length > 2 && columns.some(([first, ...rest]) => /\p{L}/u.test(first) && rest.every(numeric)))
+    return () => undefined;
+  const tabular = rows.length > 1 && rows.every(({ length }) => length === width) && words.filter(Boolean).length === 1;
+  if (width < 2 || !(delimiter === '\t' || tabular)) {
     return (line) => [/^".*"$/.test(line.trim()) ? bareCells(line).join(' ') : line];
   }
   const counted =
     query < width - 1 && columns[width - 1].every((cell) => cell === '' || parseCount(cell) !== undefined);
   return (line) => {
-    const cells = bareCells(line);
+    const cells = bareCells(line, delimiter);
     return cells.length > width ? undefined : [cells[query] ?? '', ...(counted ? cells.slice(width - 1) : [])];
   };
 }
@@ -44,7 +53,7 @@ export async function* loggedQueries(file: TextFile, column?: string): AsyncGene
   const names = column === undefined ? NAMES : [plainName(column)];
   const layout: Layout = {
     columns: [names],
-    optional: [[...COUNT_COLUMNS, 'searches', 'total']],
+    optional: [[...COUNT_COLUMNS, 'searches', 'eventcount', 'total']],
     bare: column === undefined ? bareReader(file) : () => undefined,
     expected: column === undefined ? EXPECTED : `a header with the column ${column}`,
     typed: true,

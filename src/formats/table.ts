@@ -9,6 +9,7 @@ import { badFile, lineOf, type TextFile } from './text.js';
 const DELIMITERS = ['\t', ',', ';', '|'];
 /** How far down a header may be, below titles and blank rows. */
 const HEADER_SEARCH = 30;
+const BARE_SAMPLE = 200;
 const NEWLINE = /\r\n|\n|\r/;
 
 export interface Header {
@@ -40,14 +41,33 @@ function cellsOf(line: string, delimiter: string): string[] {
  * The cells of a line that has no header above it, less empty ones at its end. MS MARCO and ORCAS have no quoting, so
  * between tabs a quote is text unless every cell has them.
  */
-export function bareCells(line: string): string[] {
+export function bareCells(line: string, delimiter?: string): string[] {
   const tabbed = line
     .trimEnd()
     .split('\t')
     .map((cell) => cell.trim());
-  if (tabbed.length > 1 && !tabbed.every((cell) => /^".*"$/.test(cell))) return tabbed;
-  const { columns } = bestSplit(line);
+  if ((tabbed.length > 1 || delimiter === '\t') && !tabbed.every((cell) => /^".*"$/.test(cell))) return tabbed;
+  const columns = delimiter ? cellsOf(line, delimiter) : bestSplit(line).columns;
   return columns.slice(0, columns.findLastIndex(Boolean) + 1);
+}
+
+/** The first rows of a file that has no header, by the delimiter that parts the most of them. */
+export function bareRows({ head }: TextFile): { delimiter: string; rows: string[][] } {
+  const lines = head.split(NEWLINE, BARE_SAMPLE).filter((line) => /[^\s,;]/.test(line));
+  const parted = ({ rows }: { rows: string[][] }) => rows.filter(({ length }) => length > 1).length;
+  const tabbed = lines.some((line) => line.trim().includes('\t'));
+  return (tabbed ? ['\t'] : DELIMITERS)
+    .map((delimiter) => ({ delimiter, rows: lines.map((line) => bareCells(line, delimiter)) }))
+    .reduce((a, b) => (parted(b) > parted(a) ? b : a));
+}
+
+/** Whether a line is as a header would be, where rows are free text: below no row like it, and above one. */
+export function headsRows(file: TextFile, header: Header): boolean {
+  const next = file.head
+    .split(NEWLINE, BARE_SAMPLE)
+    .slice(header.line)
+    .find((line) => line.trim() !== '');
+  return header.line === 1 || (!followsRow(file, header) && (next === undefined || next.includes(header.delimiter)));
 }
 
 /** By whichever delimiter gives the most cells. */

@@ -17,6 +17,8 @@ export const MODEL_FILES = [
 export const STATISTICS_FILE = 'statistics.json';
 /** What a fine-tuned model's outputs mean. */
 export const HEAD_FILE = 'head.json';
+/** How a model was pre-trained with nothing to hold its vectors. */
+export const PRETRAINING_FILE = 'pretraining.json';
 
 type ModelFile = (typeof MODEL_FILES)[number]['file'] | typeof STATISTICS_FILE | typeof HEAD_FILE;
 

@@ -1,20 +1,28 @@
 import { logSoftmax, mean } from '../metrics/arithmetic.js';
 import type { Pieces } from '../text/pieces.js';
 import type { Entity, LabelledSpan } from '../text/spans.js';
+import { SPACELESS } from '../text/words.js';
 import type { TokenSpan } from '../training/packing.js';
 import type { Head } from './head.js';
 
 /** What gets one tag: some pieces, and their characters. */
 export type Unit = TokenSpan & Omit<LabelledSpan, 'type'>;
 
-const WITHIN_WORD = /^(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}ー])[\p{L}\p{N}\p{M}]){2}$/u;
+/** Whether a place is between two letters, or within a number such as 19.99. */
+function withinWord(text: string, at: number): boolean {
+  const pair = text.slice(at - 1, at + 1);
+  return (
+    (/^[\p{L}\p{N}\p{M}]{2}$/u.test(pair) && !SPACELESS.test(pair)) ||
+    /\d[.,]\d/.test(text.slice(Math.max(0, at - 2), at + 2))
+  );
+}
 
 /** Words and signs. In a script without spaces an entity may end anywhere, so there each piece stands alone. */
 export function unitsOf(text: string, { starts, ends }: Pieces): Unit[] {
   const units: Unit[] = [];
   for (const [i, start] of starts.entries()) {
     const last = units.at(-1);
-    if (last?.end === start && (last.start === start || WITHIN_WORD.test(text.slice(start - 1, start + 1)))) {
+    if (last?.end === start && (last.start === start || withinWord(text, start))) {
       Object.assign(last, { to: i + 1, end: ends[i] });
     } else units.push({ from: i, to: i + 1, start, end: ends[i] });
   }

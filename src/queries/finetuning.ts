@@ -14,7 +14,7 @@ import type { Dictionary } from '../text/spelling/word-list.js';
 import { newLinear } from '../training/initial.js';
 import type { Channel } from '../training/process.js';
 import { randomFor, sample } from '../training/random.js';
-import { type Regimen, type RegimenOptions, recipeFor } from '../training/recipe.js';
+import { leaving, type Regimen, type RegimenOptions, recipeFor } from '../training/recipe.js';
 import { COURSES } from './courses.js';
 import type { HeadSpec } from './head.js';
 import { loadInterpreter, type Scores, score } from './interpreter.js';
@@ -37,6 +37,8 @@ export interface FinetuneResult<T extends Task = Task> {
   task: T;
   examples: { train: number; dev: number };
   steps: number;
+  /** The share of the epochs that there was time for. */
+  done: number;
   /** On the `dev` examples, by the int8 model that was saved. Absent if there were none. */
   scores?: Scores[T];
 }
@@ -99,12 +101,12 @@ export async function finetune<T extends Task>(
   const room = {
     engine: await openEngine(options),
     folder,
-    origin: [start.fingerprint, train],
+    origin: [start.fingerprint, ...train],
     signal,
     onProgress: emit,
   };
-  const deadline = job.deadline - SAVING_MS - SCORING_MS * dev.length;
-  const { steps } = await teach(task, model, course, { ...regimen, deadline }, room);
+  const deadline = leaving(job.deadline, SAVING_MS + SCORING_MS * dev.length);
+  const { steps, examples } = await teach(task, model, course, { ...regimen, deadline }, room);
   await saveModel(out, model);
 
   const describe = async (described: HeadSpec) => {
@@ -119,7 +121,13 @@ export async function finetune<T extends Task>(
     });
   }
   const scores = dev.length > 0 ? await score(task, dev, (text) => interpreter.understand(text, words)) : undefined;
-  return { task, examples: { train: train.length, dev: dev.length }, steps, scores };
+  return {
+    task,
+    examples: { train: train.length, dev: dev.length },
+    steps,
+    done: Math.min(1, examples / (regimen.epochs * train.length)),
+    scores,
+  };
 }
 
 /** The job that makes a model of its own. */

@@ -4,7 +4,7 @@ import { openCheckpoint } from '../model/checkpoint.js';
 import { checkQuery, type Many } from '../options.js';
 import type { Dictionary } from '../text/spelling/word-list.js';
 import type { Interpreter, Scores, Understanding } from './interpreter.js';
-import { gatherExamples } from './labelled.js';
+import { gatherExamples, respellLabels } from './labelled.js';
 
 /** What several heads make of one query. */
 export async function understandWith(
@@ -48,7 +48,9 @@ export class Heads {
     if (!interpreter)
       throw new BisonError('BAD_OPTION', `score: none of these models has a ${task} head. Open one that has.`);
     const { score } = await import('./interpreter.js');
-    return score(task, await gatherExamples(task, examples, 'score'), interpreter.understand);
+    const checked = await gatherExamples(task, examples, 'score');
+    respellLabels(checked, interpreter.labels);
+    return score(task, checked, interpreter.understand);
   }
 
   async close(): Promise<void> {

@@ -58,9 +58,9 @@ export async function gatherExamples<T extends Task>(
   return examples;
 }
 
-/** Gives labels that differ only in case the first one's spelling. */
-function respellLabels(examples: Examples[Task][]): void {
-  const spellings = new Map<string, string>();
+/** Gives labels that differ only in case one spelling: a known label's, or else the first. */
+export function respellLabels(examples: Examples[Task][], known: string[] = []): void {
+  const spellings = new Map(known.map((label) => [label.toLowerCase(), label]));
   const usual = (label: string) => {
     if (!spellings.has(label.toLowerCase())) spellings.set(label.toLowerCase(), label);
     return spellings.get(label.toLowerCase()) as string;
@@ -80,11 +80,11 @@ export async function splitExamples<T extends Task>(
   task: T,
   given: { train: Many<Examples[T]>; dev?: Many<Examples[T]> } & TaskOptions,
 ): Promise<{ train: Examples[T][]; dev: Examples[T][] }> {
-  const all = await gatherExamples(task, given.train, 'train', given);
-  const dev = given.dev && (await gatherExamples(task, given.dev, 'dev', given));
+  const all = await gatherExamples(task, given.train, 'finetune: train', given);
+  const dev = given.dev && (await gatherExamples(task, given.dev, 'finetune: dev', given));
   respellLabels([...all, ...(dev ?? [])]);
   const labels = new Set(all.flatMap(labelsOf));
-  const refuse = (cause: string) => new BisonError('BAD_OPTION', `train: ${cause}.`);
+  const refuse = (cause: string) => new BisonError('BAD_OPTION', `finetune: ${cause}.`);
   if (task === 'ner' && labels.size === 0)
     throw refuse('no query has an entity, so there is nothing to learn. Tag some with B-type');
   if (task === 'intent' && labels.size === 1)

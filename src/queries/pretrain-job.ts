@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { openCheckpoint } from '../model/checkpoint.js';
+import { PRETRAINING_FILE } from '../model/files.js';
 import { MLM_HEAD } from '../model/heads.js';
 import { WORD_EMBEDDINGS } from '../model/network.js';
 import { filled, INITIAL_GATE } from '../model/parameters.js';
@@ -48,19 +49,19 @@ export default async function pretrainInto(
   if (layers) start = reshaped(start, { layers, gate: INITIAL_GATE });
   if (job.fromScratch) start = await fromScratch(start, job);
 
+  const generator = job.generator === undefined ? undefined : await openCheckpoint(job.generator);
   const plan = {
     ...recipeFor({ ...PRETRAINING, ...(job.fromScratch && { learningRate: SCRATCH_RATE }) }, options),
     ...(job.fromScratch && {
       pace: (name: string) => Number(/(word|position)_embeddings/.test(name) || headPace(name) > 0),
     }),
-    generator:
-      job.generator === undefined ? undefined : await loadGenerator(await openCheckpoint(job.generator), start),
+    generator: generator && (await loadGenerator(generator, start)),
     deadline: job.deadline - SAVING_MS,
     objective,
     typos,
     steps,
   };
-  const origin = [checkpoint.fingerprint, job.generator, layers, job.fromScratch, job.vocabulary];
+  const origin = [checkpoint.fingerprint, generator?.fingerprint, layers, job.fromScratch, job.vocabulary];
   const { model, stages } = await pretrain(start, texts, plan, {
     engine: await openEngine(options),
     folder,
@@ -69,5 +70,6 @@ export default async function pretrainInto(
     onProgress: emit,
   });
   await saveModel(folder, model);
+  await writeFile(join(folder, PRETRAINING_FILE), JSON.stringify(stages), { flush: true });
   return { input: job.input, stages };
 }

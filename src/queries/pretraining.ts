@@ -86,7 +86,7 @@ export async function pretrain(
     throw new BisonError('MODEL_UNSUPPORTED', 'pretrain: the model has no [MASK] token. Start from one that has.');
   }
   const stages: Stage[] = [];
-  const classroom = { ...room, origin: [room.origin, objective, typos, texts] };
+  const classroom = { ...room, origin: [...room.origin, objective, typos, ...texts] };
 
   let mlm = given;
   if (!mlm) {

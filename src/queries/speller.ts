@@ -2,12 +2,21 @@ import { logSoftmax } from '../metrics/arithmetic.js';
 import { SPELLING_DECODER } from '../model/heads.js';
 import { WORD_EMBEDDINGS } from '../model/network.js';
 import type { Tensor } from '../model/safetensors.js';
+import type { Rater } from '../search/mending.js';
 import type { PieceTokenizer } from '../text/pieces.js';
 import { editCost } from '../text/spelling/edits.js';
 import { isEnglish } from '../text/spelling/real-words.js';
-import { apart, joining, type Respelling, respellings, respelt, spelt } from '../text/spelling/respellings.js';
+import {
+  apart,
+  joining,
+  neighbours,
+  type Respelling,
+  respellings,
+  respelt,
+  spelt,
+} from '../text/spelling/respellings.js';
 import { type Dictionary, merged, WordList } from '../text/spelling/word-list.js';
-import { Analyzer } from '../text/words.js';
+import { Analyzer, type Occurrence } from '../text/words.js';
 import { type Head, type HeadSpec, piecesIn, type Read } from './head.js';
 
 /**
@@ -88,9 +97,9 @@ export class Speller {
   }
 
   /** What the head alone adds to the log odds of each of a word's respellings. */
-  async rater(text: string): Promise<(rivals: Respelling[]) => number[]> {
+  async rater(text: string): Promise<Rater> {
     const read = await this.head.read(text);
-    return (rivals) => this.fit(read, rivals).map((fit) => WEIGHTS.pieces * fit);
+    return (token, rivals) => this.fit(read, token, rivals).map((fit) => WEIGHTS.pieces * fit);
   }
 
   private async evidence(text: string, more?: Dictionary): Promise<(Respelling & { evidence: Evidence })[]> {
@@ -100,7 +109,8 @@ export class Speller {
     const read = await this.head.read(text);
     const wrong = new Map(tokens.map((token) => [token, read.over(piecesIn(read.pieces, token))[0]]));
     const found = [];
-    for (const [i, token] of tokens.entries()) {
+    const joins = new Map(neighbours(text, tokens).map((pair) => [pair[0], joining(pair, dictionary)]));
+    for (const token of tokens) {
       const typed = token.word.text;
       const seen = this.seen.get(typed);
       const suspect = seen !== undefined || (wrong.get(token) as number) > SOUND || dictionary.count(typed) === 0;
@@ -108,11 +118,11 @@ export class Speller {
       if (seen && !near.some(({ words }) => words.join(' ') === seen)) {
         near.push({ words: seen.split(' '), typed: [token], cost: Math.min(1, editCost(typed, seen)) });
       }
-      const rivals = [...near, ...joining(token, tokens[i + 1], dictionary)].filter(({ words }) =>
+      const rivals = [...near, ...(joins.get(token) ?? [])].filter(({ words }) =>
         words.every((word) => /^\d/.test(word) || dictionary.count(word) > 0),
       );
       if (rivals.length === 0) continue;
-      const fits = this.fit(read, rivals);
+      const fits = this.fit(read, token, rivals);
       const real = await isEnglish(typed);
       const rarest = (words: string[]) =>
         Math.min(...words.map((word) => (/^\d+$/.test(word) ? Number.POSITIVE_INFINITY : dictionary.count(word))));
@@ -139,10 +149,10 @@ export class Speller {
   }
 
   /** Each rival's log probability among them all. They fill the same slots, so the rest of the vocabulary cancels out. */
-  private fit({ pieces, over }: Read, rivals: Respelling[]): number[] {
+  private fit({ pieces, over }: Read, token: Occurrence, rivals: Respelling[]): number[] {
     const { embeddings, bias } = this.decoder;
     const [, width] = embeddings.shape;
-    const slots = over(piecesIn(pieces, rivals[0].typed[0]));
+    const slots = over(piecesIn(pieces, token));
     const logits = rivals.map(({ words }) => {
       let logit = 0;
       for (const [slot, piece] of slotted(this.head.tower.featurizer.tokenizer, words.join(' ')).entries()) {

@@ -14,14 +14,16 @@ const MATCHES = [
   [0, 1],
 ];
 
+/** Past this many words, a pair is no query and its correction, and its words are simply matched in order. */
+const MOST_ALIGNED = 24;
+
 /** What each typed word becomes. Of two that are joined, the first becomes the whole and the second nothing. */
 export function aligned(typed: string[], meant: string[]): string[] {
+  if (Math.max(typed.length, meant.length) > MOST_ALIGNED)
+    return typed.map((word, i) => (typed.length === meant.length ? meant[i] : word));
   const best = new Map<string, { cost: number; words: string[] }>([['0 0', { cost: 0, words: [] }]]);
   for (let i = 0; i <= typed.length; i++) {
-    // A correction stays close to its query, which keeps the work linear.
-    const along = Math.round((i * meant.length) / (typed.length || 1));
-    const reach = 4 + Math.abs(typed.length - meant.length);
-    for (let j = Math.max(0, along - reach); j <= Math.min(meant.length, along + reach); j++) {
+    for (let j = 0; j <= meant.length; j++) {
       for (const [a, b] of MATCHES) {
         const before = best.get(`${i - a} ${j - b}`);
         if (!before) continue;

@@ -15,7 +15,7 @@ export interface Classroom extends TaskOptions {
   engine: Engine;
   /** Where checkpoints go, and all that must be the same for one to be resumed. */
   folder: string;
-  origin: unknown;
+  origin: unknown[];
 }
 
 /** A head starts from nothing, and has further to go than the encoder below it. */
@@ -35,14 +35,14 @@ export function teach<L extends Lesson>(
   { deadline, ...regimen }: Regimen & Partial<Pick<LoopOptions, 'steps' | 'pace'>> & { deadline: number },
   { engine, folder, origin, signal, onProgress }: Classroom,
 ): Promise<LoopResult> {
-  const key = createHash('sha256')
-    .update(JSON.stringify([origin, regimen]))
-    .digest('hex');
+  const hash = createHash('sha256');
+  // One at a time, since all of a large log would be too long for a string.
+  for (const part of [regimen, ...origin]) hash.update(JSON.stringify(part ?? null));
   return optimize(engine, model.parameters, new SpanObjective(course, model.architecture, regimen), {
     pace: headPace,
     ...regimen,
     seconds: (deadline - Date.now()) / 1000,
-    checkpoint: { file: join(folder, `${name}.${RUN_FILE}`), key },
+    checkpoint: { file: join(folder, `${name}.${RUN_FILE}`), key: hash.digest('hex') },
     signal,
     onProgress,
   });

@@ -1,14 +1,23 @@
 import { impactOn } from '../../index/postings/impacts.js';
 import type { KeywordIndex } from '../../index/postings/keyword-index.js';
+import type { Word } from '../../index/postings/tokens.js';
 import type { Scope } from '../../index/ranking.js';
 import { isEnglish } from '../text/spelling/real-words.js';
-import { apart, joining, type Respelling, respellings, respelt, spelt } from '../text/spelling/respellings.js';
+import {
+  apart,
+  joining,
+  neighbours,
+  type Respelling,
+  respellings,
+  respelt,
+  spelt,
+} from '../text/spelling/respellings.js';
 import type { WordList } from '../text/spelling/word-list.js';
 import type { Analyzer, Occurrence } from '../text/words.js';
 import type { NearWord, Query } from './query.js';
 
 /** Adds to the log odds of each of one word's respellings. */
-export type Rater = (rivals: Respelling[]) => number[];
+export type Rater = (token: Occurrence, rivals: Respelling[]) => number[];
 
 /** What a query is mended against. */
 export interface Vocabulary {
@@ -20,6 +29,8 @@ export interface Vocabulary {
   words(): WordList;
   /** The documents that a correction must be found in. */
   scope: Scope;
+  /** A word as those documents write it, which may be another form with the same stem. */
+  written(word: Word): string;
   rater?(text: string): Promise<Rater | undefined>;
 }
 
@@ -64,11 +75,12 @@ function asTyped({ word }: Occurrence, others: string[], { scope }: Vocabulary):
 }
 
 /** The respellings of an unknown word that are worth weighing. */
-async function rivalsOf(token: Occurrence, tokens: Occurrence[], vocabulary: Vocabulary): Promise<Respelling[]> {
+async function rivalsOf(token: Occurrence, pairs: Occurrence[][], vocabulary: Vocabulary): Promise<Respelling[]> {
   const list = vocabulary.words();
-  const at = tokens.indexOf(token);
   const { text } = token.word;
-  const joined = [...(at > 0 ? joining(tokens[at - 1], token, list) : []), ...joining(token, tokens[at + 1], list)];
+  // "not able" is no slip for "notable".
+  const halves = pairs.filter((pair) => pair.includes(token) && !pair.some(({ word }) => word.stop));
+  const joined = halves.flatMap((pair) => joining(pair, list));
   const near = respellings(token, list);
   if (!(vocabulary.english && /^[a-z\d]+$/.test(text))) {
     return [...joined, ...near.filter(({ cost }) => text.length >= CAUTIOUS.letters && cost <= CAUTIOUS.cost)];
@@ -97,11 +109,11 @@ export async function mend(query: Query, vocabulary: Vocabulary): Promise<Query>
   const choices = [];
   let rater: Rater | undefined;
   for (const token of unknown) {
-    const supported = (await rivalsOf(token, tokens, vocabulary))
+    const supported = (await rivalsOf(token, neighbours(query.text, tokens), vocabulary))
       .map((rival) => ({ ...rival, score: Math.log(support(rival, others, vocabulary)) - EDIT * rival.cost }))
       .filter(({ score }) => score > asTyped(token, others, vocabulary));
     if (supported.length > 1) rater ??= await vocabulary.rater?.(query.text);
-    const rated = supported.length > 1 ? rater?.(supported) : undefined;
+    const rated = supported.length > 1 ? rater?.(token, supported) : undefined;
     const rivals = supported
       .map((rival, i) => ({ ...rival, score: rival.score + (rated?.[i] ?? 0) }))
       .sort((a, b) => b.score - a.score);
@@ -119,8 +131,10 @@ export async function mend(query: Query, vocabulary: Vocabulary): Promise<Query>
         : analyzer.words(words.join(' ')).map(({ word }) => ({ word, share: (DISCOUNT * odds[i]) / total })),
     );
   });
-  return {
-    ...query,
-    mended: { text: respelt(query.text, chosen), typed: new Set(chosen.flatMap(({ typed }) => typed)), near },
-  };
+  const written = (text: string) => (/^\d/.test(text) ? text : vocabulary.written(analyzer.word(text)));
+  const text = respelt(
+    query.text,
+    chosen.map((choice) => ({ ...choice, words: choice.words.map(written) })),
+  );
+  return { ...query, mended: { text, typed: new Set(chosen.flatMap(({ typed }) => typed)), near } };
 }

@@ -11,6 +11,8 @@ export interface Occurrence extends Token {
 
 const CJK = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}ーｰ`;
 const UNSPACED = String.raw`\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
+/** A character of a script that puts no spaces between its words. */
+export const SPACELESS = new RegExp(String.raw`(?!\p{sc=Hangul})[${CJK}${UNSPACED}]`, 'u');
 const LETTERS = String.raw`\p{L}\p{N}\p{M}`;
 
 /** C++ and F#, a run of letters (with soft hyphens and joiners; cut, to keep the work linear), or a blank line. */

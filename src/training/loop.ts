@@ -52,8 +52,6 @@ export interface LoopResult extends Position {
   /** Of this call, as opposed to any that it resumed. */
   tokens: number;
   seconds: number;
-  /** The last steps' loss. */
-  loss: number;
 }
 
 const SAVE_SECONDS = 60;
@@ -97,7 +95,7 @@ export async function optimize(
   const { seed, checkpoint, signal, seconds = Number.POSITIVE_INFINITY } = options;
   const trained: Parameters = new Map([...parameters].filter(([name]) => options.pace(name) > 0));
   const optimizer = new Optimizer(options.optimizer, options.weightDecay);
-  const position = { steps: 0, examples: 0, progress: 0 };
+  const position = { steps: 0, examples: 0, progress: 0, loss: 0 };
   const state = { position, parameters: trained, moments: optimizer.moments };
   if (checkpoint) await restoreRun(checkpoint, state);
 
@@ -108,7 +106,7 @@ export async function optimize(
   const resumedAt = position.progress;
   const began = performance.now();
   const elapsed = () => (performance.now() - began) / 1000;
-  const run = { tokens: 0, loss: Number.NaN, saved: 0, firstStep: 0 };
+  const run = { tokens: 0, saved: 0, firstStep: 0 };
 
   async function advance(): Promise<void> {
     const gradients = new Map<string, Float32Array>();
@@ -144,7 +142,7 @@ export async function optimize(
     }
     position.progress = progress;
     run.tokens += tokens;
-    run.loss = Number.isNaN(run.loss) ? loss : run.loss + SMOOTHING * (loss - run.loss);
+    position.loss += (position.steps > 1 ? SMOOTHING : 1) * (loss - position.loss);
   }
 
   try {
@@ -156,7 +154,7 @@ export async function optimize(
         stage: 'training',
         done: 100 * progress,
         total: 100,
-        loss: run.loss,
+        loss: position.loss,
         secondsLeft: Math.max(0, secondsLeft),
       });
       await pause();
@@ -166,7 +164,7 @@ export async function optimize(
       }
       signal?.throwIfAborted();
     }
-    return { ...position, tokens: run.tokens, seconds: elapsed(), loss: run.loss };
+    return { ...position, tokens: run.tokens, seconds: elapsed() };
   } finally {
     await Promise.all([forward.release(), backward.release()]);
   }

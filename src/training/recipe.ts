@@ -69,6 +69,11 @@ export function deadlineOf({ minutes = DEFAULT_MINUTES }: RegimenOptions): numbe
   return Date.now() + 60_000 * minutes;
 }
 
+/** A deadline that leaves time for what follows, but not so much that there is none to train in. */
+export function leaving(deadline: number, milliseconds: number): number {
+  return deadline - Math.min(milliseconds, (deadline - Date.now()) / 3);
+}
+
 export const BOTH_TOWERS: Recipe = {
   loss: 'softmax',
   optimizer: 'adamw',

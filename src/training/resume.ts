@@ -9,6 +9,8 @@ export interface Position {
   examples: number;
   /** From 0 to 1. */
   progress: number;
+  /** The latest steps' loss. */
+  loss: number;
 }
 
 /** All that a run needs to carry on. */
@@ -26,7 +28,9 @@ export interface RunFile {
 
 export async function saveRun({ file, key }: RunFile, { position, parameters, moments }: RunState): Promise<void> {
   // The container holds 32-bit words, and gives them back bit for bit.
-  const words = new Float32Array(Float64Array.of(position.steps, position.examples, position.progress).buffer);
+  const words = new Float32Array(
+    Float64Array.of(position.steps, position.examples, position.progress, position.loss).buffer,
+  );
   const tensors = new Map([...parameters, ...moments, [key, { shape: [words.length], data: words }]]);
   await writeFile(`${file}.new`, formatSafetensors(tensors), { flush: true });
   await rename(`${file}.new`, file);
@@ -37,7 +41,9 @@ export async function restoreRun({ file, key }: RunFile, { position, parameters,
   if (!existsSync(file)) return;
   const saved = parseSafetensors(await readFile(file));
   if (!saved.has(key)) return;
-  [position.steps, position.examples, position.progress] = new Float64Array((saved.get(key) as Tensor).data.buffer);
+  [position.steps, position.examples, position.progress, position.loss] = new Float64Array(
+    (saved.get(key) as Tensor).data.buffer,
+  );
   saved.delete(key);
   for (const [name, tensor] of saved) {
     if (parameters.has(name)) parameters.get(name)?.data.set(tensor.data);

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { hashOf, storedByNumber } from '../../../index/documents.js';
 import type { IndexView } from '../../../index/view.js';
 import { parseQuery, type Query } from '../../search/query.js';
@@ -11,6 +12,8 @@ import { statisticsOf } from '../statistics.js';
 import type { Towers } from '../towers.js';
 import { mendIn } from '../vocabulary.js';
 
+const REMEMBERED_QUERIES = 50_000;
+
 /** The documents of one commit, by number, as training sees them. */
 export class Corpus {
   readonly settings: Settings;
@@ -18,7 +21,7 @@ export class Corpus {
   private snapshot?: Statistics;
   private readonly groups = new Map<number, number>();
   private readonly byText = new Map<string, number>();
-  private readonly queries = new Map<string, Query>();
+  private readonly queries = new LRUCache<string, Query>({ max: REMEMBERED_QUERIES });
   private readonly newcomers = new Map<number, boolean>();
 
   constructor(

@@ -12,7 +12,7 @@ import type { Progress } from '../../task.js';
 import { sliceOf } from '../../training/held-out.js';
 import type { Channel } from '../../training/process.js';
 import { randomFor, sample } from '../../training/random.js';
-import { recipeFor } from '../../training/recipe.js';
+import { leaving, recipeFor } from '../../training/recipe.js';
 import type { PretrainResult } from '../pretrain.js';
 import type { Corpus } from './corpus.js';
 import { type Judged, Log, type LogEntry } from './log.js';
@@ -67,7 +67,9 @@ function verdict(
   }
   const ndcgIn = (found: number[][]) => mean(found.map((top, i) => ndcgOf(top, judges[i].gains, JUDGED_DEPTH)));
   const ndcg = byMode((mode) => ({ queries, before: ndcgIn(before[mode]), after: ndcgIn(after[mode]) }));
-  const kept = ndcg.hybrid.after >= (distilled ? KEPT_BY_DISTILLING : 1) * ndcg.hybrid.before;
+  const kept = distilled
+    ? ndcg.hybrid.after >= KEPT_BY_DISTILLING * ndcg.hybrid.before
+    : Object.values(ndcg).every(({ before, after }) => after >= before);
   return { outcome: kept ? 'adopted' : 'worse', overlap, ndcg };
 }
 
@@ -96,10 +98,8 @@ export default function pretrainQueryTower(
     }
     const tower = await towers.forQueries(settings);
     checkDepth(layers, tower.checkpoint.architecture.layers);
-    const generator =
-      job.generator === undefined
-        ? undefined
-        : await loadGenerator(await openCheckpoint(job.generator), tower.checkpoint);
+    const named = job.generator === undefined ? undefined : await openCheckpoint(job.generator);
+    const generator = named && (await loadGenerator(named, tower.checkpoint));
 
     // The queries that judge a training are kept out of this too, so that they can judge the next.
     const texts = job.texts.filter((text) => sliceOf(text) === 'training');
@@ -116,13 +116,14 @@ export default function pretrainQueryTower(
     const start = await rankerInForce(corpus, towers, stored);
     const began = Date.now();
     const before = await tops(corpus, start, judges, signal);
+    const rounds = layers || judged.length >= FEWEST_JUDGES ? 1 : 1 + RETREATS.length;
     const plan = {
       objective,
       typos,
       steps,
-      deadline: job.deadline - (layers ? 1 : 1 + RETREATS.length) * (SWITCH_MS + Date.now() - began),
+      deadline: leaving(job.deadline, rounds * (SWITCH_MS + Date.now() - began)),
     };
-    const room = { engine: await openEngine(options), folder, origin: job.generator, signal, onProgress: emit };
+    const room = { engine: await openEngine(options), folder, origin: [named?.fingerprint], signal, onProgress: emit };
     const { model, stages } = await (layers
       ? distilTower(corpus, tower, texts, { ...recipeFor(DISTILLATION, options), ...plan, layers }, room)
       : pretrainTower(corpus, tower, texts, { ...recipeFor(ANCHORED, options), ...plan, generator }, room));

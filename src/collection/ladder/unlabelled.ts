@@ -27,7 +27,7 @@ export async function pretrainTower(corpus: Corpus, tower: Tower, texts: string[
     await loadModel(checkpoint, corpus.settings.gate),
     texts,
     { ...plan, anchor },
-    { ...room, origin: [room.origin, checkpoint.fingerprint] },
+    { ...room, origin: [...room.origin, checkpoint.fingerprint, corpus.settings] },
   );
 }
 
@@ -66,7 +66,7 @@ export async function distilTower(
   const repeats = Math.min(5, Math.ceil(phrases.length / 2 / queries.length));
   const texts = [...Array(repeats).fill(queries).flat(), ...phrases];
   const course = anchored(plainCourse({ texts, featurizer, typos }, features), model, teacherAnchor(corpus, tower));
-  const origin = [room.origin, checkpoint.fingerprint, layers, typos, texts];
+  const origin = [checkpoint.fingerprint, corpus.settings, layers, typos, ...texts];
   return {
     model,
     stages: [

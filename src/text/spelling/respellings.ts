@@ -16,7 +16,7 @@ const SHORTEST_PART = 2;
 /** A quantity with its unit, as in 18volt. */
 const QUANTITY = /^(\d{1,4})(\p{L}{4,})$/u;
 /** What makes a run of text a code, an address or a contraction: digits, signs between letters, or a capital within a word. */
-const CODE = /\p{N}|\p{L}[_@.:\\='’]+\p{L}|_|\p{Ll}\p{Lu}/u;
+const CODE = /\p{N}|\p{L}[_@.:\\=]+\p{L}|\p{L}['’](?!s\b)\p{L}|_|\p{Ll}\p{Lu}|\p{Lu}-\p{Lu}/u;
 
 /** The most that a misspelling of a word of this length may cost. */
 const allowance = ({ length }: string) =>
@@ -49,29 +49,42 @@ export function respellings(token: Occurrence, list: Pick<WordList, 'has' | 'nea
   return found;
 }
 
-/** The listed word, if there is one, that two neighbours make without the space between them. */
-export function joining(first: Occurrence, second: Occurrence | undefined, list: Pick<WordList, 'has'>): Respelling[] {
-  const word = first.word.text + second?.word.text;
-  return second?.start === first.end + 1 && list.has(word)
-    ? [{ words: [word], typed: [first, second], cost: SPACE_COST }]
-    : [];
+/** Each two of these words that have just a space or a hyphen between them. */
+export function neighbours(text: string, tokens: Occurrence[]): Occurrence[][] {
+  return tokens
+    .slice(1)
+    .flatMap((next, i) => (/^[\s-]$/.test(text.slice(tokens[i].end, next.start)) ? [[tokens[i], next]] : []));
+}
+
+/** The listed word, if there is one, that two neighbours make together. */
+export function joining(typed: Occurrence[], list: Pick<WordList, 'has'>): Respelling[] {
+  const word = typed.map(({ word }) => word.text).join('');
+  return list.has(word) ? [{ words: [word], typed, cost: SPACE_COST }] : [];
+}
+
+function inCaseOf(typed: string, words: string): string {
+  if (typed === typed.toLowerCase()) return words;
+  return typed === typed.toUpperCase() ? words.toUpperCase() : words[0].toUpperCase() + words.slice(1);
 }
 
 /** A text with respellings that do not overlap put in. */
 export function respelt(text: string, changes: Respelling[]): string {
-  return changes
-    .toSorted((a, b) => b.typed[0].start - a.typed[0].start)
-    .reduce(
-      (whole, { words, typed }) =>
-        whole.slice(0, typed[0].start) + words.join(' ') + whole.slice(typed[typed.length - 1].end),
-      text,
-    );
+  let whole = text;
+  for (const { words, typed } of changes.toSorted((a, b) => b.typed[0].start - a.typed[0].start)) {
+    const [{ start }, { end }] = [typed[0], typed[typed.length - 1]];
+    whole = whole.slice(0, start) + inCaseOf(text.slice(start, end), words.join(' ')) + whole.slice(end);
+  }
+  return whole;
 }
 
 /** The best of each set of respellings that concern the same words, best first. */
 export function apart<T extends Respelling & { score: number }>(candidates: T[]): T[] {
+  const kept: T[] = [];
   const taken = new Set<Occurrence>();
-  return candidates
-    .toSorted((a, b) => b.score - a.score)
-    .filter(({ typed }) => !typed.some((token) => taken.has(token)) && typed.map((token) => taken.add(token)));
+  for (const candidate of candidates.toSorted((a, b) => b.score - a.score)) {
+    if (candidate.typed.some((token) => taken.has(token))) continue;
+    for (const token of candidate.typed) taken.add(token);
+    kept.push(candidate);
+  }
+  return kept;
 }
