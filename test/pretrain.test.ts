@@ -17,7 +17,7 @@ import { newLinear } from '../dist/src/training/initial.js';
 import { withGradients } from '../dist/src/training/loop.js';
 import { SpanObjective } from '../dist/src/training/spans.js';
 import { cli, fileOf, filled, folderOf, freshPath, KEYWORD, open } from './support/helpers.js';
-import { DOCUMENTS } from './support/jargon.js';
+import { DOCUMENTS, QUICK } from './support/jargon.js';
 import { seeded } from './support/random.js';
 import { BRISK, shopModel, shopQueries } from './support/shop-talk.js';
 import { tinyModelFiles } from './support/tiny-model.js';
@@ -267,6 +267,19 @@ describe("a collection's query tower", () => {
     expect(trained.outcome).toBe('adopted');
     const { learned } = await (await open({}, folder)).info();
     expect((await openCheckpoint(join(folder, 'towers', learned.queryTower))).architecture.layers).toBe(1);
+  });
+
+  it('goes through ETC before it is first trained to rank, and not again', async () => {
+    const folder = freshPath();
+    const collection = await filled(DOCUMENTS, TINY, folder);
+    const stagesOfTraining = async () => {
+      const seen = new Set();
+      const onProgress = () => readdirSync(join(folder, 'training')).forEach((name) => void seen.add(name));
+      await collection.train({ clicks, rungs: ['query-tower'], ...QUICK, onProgress });
+      return ['mlm', 'etc'].filter((stage) => seen.has(`${stage}.run.safetensors`));
+    };
+    expect(await stagesOfTraining()).toEqual(['mlm', 'etc']);
+    expect(await stagesOfTraining()).toEqual([]);
   });
 
   it('needs vectors, and enough queries to judge by', async () => {

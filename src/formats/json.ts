@@ -20,7 +20,7 @@ export function jsonRecords(file: TextFile, onBadRow: OnBadRow, confidential = f
       'Give one array of the records, with nothing round it, or one record on each line',
     );
   }
-  return /^\s*\[\s*[{\]]/.test(file.head) ? arrayItems(file, explain) : jsonLines(file, onBadRow, explain);
+  return /^\s*\[\s*[{\]"]/.test(file.head) ? arrayItems(file, explain) : jsonLines(file, onBadRow, explain);
 }
 
 async function* jsonLines(file: TextFile, onBadRow: OnBadRow, explain: typeof reason): AsyncGenerator<Placed> {

@@ -44,6 +44,8 @@ const RIVALS = { most: 3, odds: 0.1 };
 const MOST_MENDED = 6;
 /** Of a common word's documents, about this many are looked at. */
 const SAMPLED = 500;
+/** So many of the query's rarest words help to choose. */
+const CONTEXT_WORDS = 12;
 /** Without a list of the language's words, a short one or a distant one is as likely real as misspelt. */
 const CAUTIOUS = { letters: 7, cost: 1 };
 
@@ -61,7 +63,7 @@ function support({ words }: Respelling, others: string[], { analyzer, keyword, s
   for (let i = 0; i < eligible.length; i += stride) {
     let shared = 0;
     for (const other of context) if (impactOn(other, eligible[i]) > 0) shared += other.idf;
-    total += stride * Math.exp(Math.min(shared, 100));
+    total += stride * Math.exp(shared);
   }
   return total;
 }
@@ -103,9 +105,10 @@ export async function mend(query: Query, vocabulary: Vocabulary): Promise<Query>
   const unknown = tokens.filter((token) => !known(token) && !begun(token));
   if (unknown.length > MOST_MENDED) return query;
 
-  const others = [
-    ...new Set(query.tokens.filter((token) => known(token) && !token.word.stop).map(({ word }) => word.term)),
-  ];
+  const terms = new Set(query.tokens.filter((token) => known(token) && !token.word.stop).map(({ word }) => word.term));
+  const others = [...terms]
+    .sort((a, b) => keyword.documentFrequency(a) - keyword.documentFrequency(b))
+    .slice(0, CONTEXT_WORDS);
   const choices = [];
   let rater: Rater | undefined;
   for (const token of unknown) {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { parseSafetensors } from '../../dist/src/model/safetensors.js';
 import { cli, cosine, fileOf, folderOf, freshPath } from '../support/helpers.js';
-import { triplesText } from '../support/jargon.js';
+import { clickLog, triplesText } from '../support/jargon.js';
 import { tinyModelFiles, tinyWeights } from '../support/tiny-model.js';
 
 const built = process.env.BISON_TENSORFLOW;
@@ -57,5 +57,33 @@ describe.skipIf(!built)('the real tfjs-node-gpu', () => {
       compared++;
     }
     expect(compared).toBeGreaterThan(30);
+  });
+
+  it('pre-trains to the same losses', async () => {
+    const log = fileOf(
+      'log.txt',
+      clickLog(400)
+        .map(({ query }) => query)
+        .join('\n'),
+    );
+    const flags = [
+      '--queries',
+      log,
+      '--model',
+      folderOf(tinyModelFiles()),
+      '--steps',
+      '8',
+      '--learning-rate',
+      '0.01',
+      '--json',
+    ];
+    const [onnx, tensorflow] = await Promise.all(
+      ['onnx', 'tensorflow'].map(async (backend) => {
+        const run = await cli(['pretrain', ...flags, '--out', freshPath(), '--backend', backend], { env });
+        expect(run, run.stderr).toMatchObject({ code: 0 });
+        return JSON.parse(run.stdout).stages.map(({ loss }) => loss);
+      }),
+    );
+    expect(tensorflow).toEqual([expect.closeTo(onnx[0], 2), expect.closeTo(onnx[1], 2)]);
   });
 });
