@@ -1,6 +1,4 @@
 import { BisonError } from '../../../index/errors.js';
-import { mean } from '../../metrics/arithmetic.js';
-import { ndcgOf } from '../../metrics/measures.js';
 import { openCheckpoint } from '../../model/checkpoint.js';
 import type { Tensor } from '../../model/safetensors.js';
 import { loadModel, type Model } from '../../model/save.js';
@@ -14,64 +12,21 @@ import type { Channel } from '../../training/process.js';
 import { randomFor, sample } from '../../training/random.js';
 import { leaving, recipeFor } from '../../training/recipe.js';
 import type { PretrainResult } from '../pretrain.js';
-import type { Corpus } from './corpus.js';
 import { type Judged, Log, type LogEntry } from './log.js';
-import { JUDGED_DEPTH, type Ranker, rankerInForce, rankings } from './ranker.js';
+import { rankerInForce } from './ranker.js';
 import { FEWEST_JUDGES } from './report.js';
 import { type Findings, onCopy, type Study, stageTower } from './site.js';
 import { Space } from './space.js';
 import { ANCHORED, DISTILLATION, distilTower, pretrainTower } from './unlabelled.js';
+import { tops, verdict } from './verdict.js';
 
 type Job = PretrainJob & Study & { entries: LogEntry[] };
 
 const JUDGES = 1500;
-/** The share of the top 10 that must stay, where there are no judgments. */
-const LEAST_OVERLAP = 0.85;
-/** The share of its nDCG that a collection must keep when it trades depth for speed. */
-const KEPT_BY_DISTILLING = 0.98;
 /** A tower that has moved too far to be trusted without judgments is tried again with this much of its change. */
 const RETREATS = [0.75, 0.5];
 /** What saving a tower and switching to it take, in milliseconds. */
 const SWITCH_MS = 4000;
-
-/** Each query's top 10, in both modes that use the tower. */
-async function tops(corpus: Corpus, ranker: Ranker, queries: Judged[], signal?: AbortSignal) {
-  return {
-    hybrid: await rankings(corpus, ranker, { queries }, signal),
-    semantic: await rankings(corpus, ranker, { queries, mode: 'semantic' }, signal),
-  };
-}
-
-type Tops = Awaited<ReturnType<typeof tops>>;
-
-function verdict(
-  before: Tops,
-  after: Tops,
-  judges: Judged[],
-  distilled: boolean,
-): Pick<PretrainResult, 'outcome' | 'overlap' | 'ndcg'> {
-  const byMode = <T>(measure: (mode: keyof Tops) => T) => ({
-    hybrid: measure('hybrid'),
-    semantic: measure('semantic'),
-  });
-  const queries = judges.length;
-  const shared = (old: number[], top: number[]) =>
-    old.length > 0 ? top.filter((doc) => old.includes(doc)).length / old.length : 1;
-  const overlap = { queries, ...byMode((mode) => mean(after[mode].map((top, i) => shared(before[mode][i], top)))) };
-  if (judges[0].gains.size === 0) {
-    // A shallow tower is chosen for the default search's speed, and is held only to that.
-    return {
-      outcome: overlap[distilled ? 'hybrid' : 'semantic'] >= LEAST_OVERLAP ? 'adopted' : 'too different',
-      overlap,
-    };
-  }
-  const ndcgIn = (found: number[][]) => mean(found.map((top, i) => ndcgOf(top, judges[i].gains, JUDGED_DEPTH)));
-  const ndcg = byMode((mode) => ({ queries, before: ndcgIn(before[mode]), after: ndcgIn(after[mode]) }));
-  const kept = distilled
-    ? ndcg.hybrid.after >= KEPT_BY_DISTILLING * ndcg.hybrid.before
-    : Object.values(ndcg).every(({ before, after }) => after >= before);
-  return { outcome: kept ? 'adopted' : 'worse', overlap, ndcg };
-}
 
 /** Weights on the line from a tower to what was trained from it (Wortsman et al., 2022). */
 async function partWay({ checkpoint }: Tower, trained: Model, share: number, gate: number): Promise<Model> {
