@@ -36,7 +36,8 @@ describe('CoNLL', () => {
   ])('with %s', async (_, text) => expect(await read('ner', text)).toEqual(wanted));
 
   it('with indexes, comments and no spaces in its text', async () => {
-    const text = '# text = 今天, B-12\n# intent = weather\n1\t今天\tx\tB-day\n2\t,\tx\tO\n3\tB-12\tx\tB-code\n';
+    const text =
+      '# text = 今天, B-12\n# intent = weather\n1\t今天\tx\tB-day\n2\t,\tx\tO\n3\t\tx\tO\n4\tB-12\tx\tB-code\n';
     expect(await read('ner', text)).toEqual([
       {
         text: '今天, B-12',

@@ -74,6 +74,8 @@ function sentenceOf(file: TextFile, columns: ReturnType<typeof columnsOf>, lines
     if (comment || text.startsWith('-DOCSTART-')) continue;
     const token = cells.slice(0, -1)[columns.token];
     if (!tag) throw badFile(lineOf(file, line), `${quote(text.trim())} does not end in a tag`, EXPECTED);
+    // In a numbered row that is otherwise whole, the token was a space.
+    if (token === '' && columns.token > 0 && tag[1] === undefined) continue;
     if (!token) throw badFile(lineOf(file, line), `the tag ${quote(tag[0])} has no token`, EXPECTED);
     rows.push({ token, prefix: tag[1]?.toUpperCase(), type: tag[2] });
   }

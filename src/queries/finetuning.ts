@@ -55,7 +55,7 @@ const REGIMEN: Regimen = {
   epochs: 0,
   seed: 0,
 };
-const EPOCHS: Record<Task, number> = { ner: 6, intent: 4, spelling: 12 };
+const EPOCHS: Record<Task, number> = { ner: 6, intent: 4, spelling: 4 };
 /** Few examples get smaller batches and more epochs, so that a run has this many steps. */
 const FEWEST_STEPS = 120;
 const SMALLEST_BATCH = 16;

@@ -10,10 +10,10 @@ function lettersOf(word: string): number {
   return bits;
 }
 
-/** Whether at most two bits are set. */
-function few(bits: number): boolean {
+/** Whether at most this many bits are set, which is one or two. */
+function few(bits: number, most: number): boolean {
   const rest = bits & (bits - 1);
-  return (rest & (rest - 1)) === 0;
+  return (most === 1 ? rest : rest & (rest - 1)) === 0;
 }
 
 /** Words to correct to. */
@@ -63,7 +63,7 @@ export class WordList {
       const { words, letters } = this.byLength[length] ?? { words: [], letters: [] };
       for (let i = 0; i < words.length; i++) {
         // An edit adds at most one letter and takes at most one away, which rules out nearly every word.
-        if (!few(own & ~letters[i]) || !few(letters[i] & ~own) || words[i] === typed) continue;
+        if (!few(own & ~letters[i], reach) || !few(letters[i] & ~own, reach) || words[i] === typed) continue;
         const cost = editCost(typed, words[i], limit);
         if (cost <= limit) found.push({ word: words[i], cost });
       }
