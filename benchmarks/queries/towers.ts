@@ -3,18 +3,16 @@ import { join } from 'node:path';
 import { using } from '../../src/cli/shared.js';
 import { Encoder, type PretrainTowerOptions, readDocuments } from '../../src/index.js';
 import type { Dataset } from '../dataset.js';
-import { median, printTable, timed } from '../report.js';
+import { median, printTable, timeInTurns } from '../report.js';
 import { quality } from '../training.js';
 
-/** How many times as fast as one collection's query tower another's is. They take turns, so that both meet the same noise. */
+/** How many times as fast as one collection's query tower another's is. */
 async function speedUp(folders: string[], queries: string[]): Promise<string> {
   const encoders = await Promise.all(folders.map((folder) => Encoder.fromIndex(folder)));
-  const times: number[][] = [[], []];
-  for (let from = 0; from < queries.length; from += 50) {
-    for (const [i, encoder] of encoders.entries()) {
-      for (const query of queries.slice(from, from + 50)) times[i].push(await timed(() => encoder.queries([query])));
-    }
-  }
+  const times = await timeInTurns(
+    queries,
+    encoders.map((encoder) => (query: string) => encoder.queries([query])),
+  );
   await Promise.all(encoders.map((encoder) => encoder.close()));
   return (median(times[0]) / median(times[1])).toFixed(2);
 }

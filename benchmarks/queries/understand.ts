@@ -9,7 +9,8 @@ import { classScores } from '../../src/metrics/labels.js';
 import { score } from '../../src/queries/interpreter.js';
 import { spellingCases } from '../../src/queries/spelling-pairs.js';
 import { queryKey } from '../../src/training/held-out.js';
-import { printTable, timeEach } from '../report.js';
+import { loadDataset } from '../dataset.js';
+import { printTable, timeInTurns } from '../report.js';
 import { pooledDocuments, take } from '../texts.js';
 import { examplesIn, homeDepotSpelling, navigational } from './data.js';
 import { crossValidated, withHead } from './heads-of.js';
@@ -40,9 +41,7 @@ function askPeer({ python, work }: UnderstandingBenchmark, task: object): string
 async function relativeTime(examples: { text: string }[], understand: Understand): Promise<string> {
   const encoder = await Encoder.open();
   const texts = examples.map(({ text }) => text);
-  const calls = [understand, (text: string) => encoder.queries([text])];
-  for (const call of calls) await timeEach(texts.slice(0, 50), call);
-  const [own, plain] = [await timeEach(texts.slice(50), calls[0]), await timeEach(texts.slice(50), calls[1])];
+  const [own, plain] = await timeInTurns(texts, [understand, (text) => encoder.queries([text])]);
   await encoder.close();
   return `${(mean(own) / mean(plain)).toFixed(2)} (${mean(own).toFixed(2)} ms)`;
 }
@@ -79,6 +78,7 @@ async function spelling(data: string, options: UnderstandingBenchmark): Promise<
   const shown = ({ accuracy, changed }: Scores['spelling']) =>
     `accuracy ${points(accuracy)}, changes ${points(changed)}`;
   const [catalogue, folder] = [join(data, 'homedepot'), join(options.work, 'spelling')];
+  const searched = [...(await loadDataset(catalogue, {})).queries.values()].map((text) => ({ text }));
   rmSync(folder, { recursive: true, force: true });
   const rows = await using(folder, { create: true, model: 'none' }, async (collection): Promise<Row[]> => {
     await collection.add(readDocuments(catalogue));
@@ -88,7 +88,13 @@ async function spelling(data: string, options: UnderstandingBenchmark): Promise<
     await collection.finetune({ task: 'spelling', train, dev, threads: options.threads, minutes: 10 });
     const seconds = Math.round((Date.now() - began) / 1000);
     return [
-      [`spelling, ${test.length} pairs`, shown(await scored(understand)), seconds, await relativeTime(dev, understand)],
+      [
+        `spelling, ${test.length} pairs`,
+        shown(await scored(understand)),
+        seconds,
+        await relativeTime(searched, understand),
+      ],
+      ['  misspelt queries alone', '', '', await relativeTime([...dev, ...test], understand)],
       ['  untrained', untrained],
     ];
   });
