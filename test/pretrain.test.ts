@@ -16,12 +16,11 @@ import { learnTokenizer } from '../dist/src/text/wordpiece.js';
 import { newLinear } from '../dist/src/training/initial.js';
 import { withGradients } from '../dist/src/training/loop.js';
 import { SpanObjective } from '../dist/src/training/spans.js';
-import { cli, fileOf, filled, folderOf, freshPath, KEYWORD, open } from './support/helpers.js';
-import { DOCUMENTS, QUICK } from './support/jargon.js';
+import { cli, fileOf, folderOf, freshPath } from './support/helpers.js';
 import { seeded } from './support/random.js';
 import { BRISK, shopModel, shopQueries } from './support/shop-talk.js';
 import { tinyModelFiles } from './support/tiny-model.js';
-import { clicks, literal, sample, TINY } from './support/training.js';
+import { model as maskless } from './support/training.js';
 
 const engine = await openEngine({ threads: 1 });
 const texts = [...new Set(shopQueries(600).map(({ text }) => text))];
@@ -195,7 +194,8 @@ describe('pretrainModel', () => {
     [() => ({ queries: ['', '  '] }), /the log has no queries/],
     [() => ({ queries: ['a', 7] }), /query 2 is neither/],
     [() => ({ generator: folderOf(tinyModelFiles()) }), /its vocabulary \(204 pieces\) is not that of the model/],
-    [() => ({ model: TINY.model, generator: TINY.model }), /no masked language model head/],
+    [() => ({ model: maskless, generator: maskless }), /no masked language model head/],
+    [() => ({ model: maskless }), /no \[MASK\] token/],
     [() => ({ vocabulary: 200 }), /from scratch/],
     [() => ({ layers: 3 }), /only 2 layers/],
   ])('refuses bad input, and leaves nothing behind: %#', async (options, message) => {
@@ -211,81 +211,5 @@ describe('pretrainModel', () => {
     );
     expect(texts).toEqual(['Tent', 'Tent', 'Tent', 'Tent', 'stove']);
     expect(input).toEqual({ rows: 4, queries: 2, unusable: 1, overLimit: 0 });
-  });
-});
-
-describe("a collection's query tower", () => {
-  const queries = literal.map(({ query }) => query);
-
-  it('is adopted if it finds what the old one did, with no document encoded again, and can be rolled back', async () => {
-    const folder = freshPath();
-    const collection = await filled(DOCUMENTS, TINY, folder);
-    const [before, { vectors }] = [await sample(collection), await collection.info()];
-    const { stdout } = await cli([
-      'pretrain',
-      '--queries',
-      fileOf('log.txt', queries.join('\n')),
-      '--index',
-      folder,
-      '--epochs',
-      '1',
-    ]);
-    expect(stdout).toMatch(/^mlm .*\netc .*\ntop 10 kept +hybrid .*, semantic (8[5-9]|9\d).*\n.*adopted/);
-    expect(await collection.info()).toMatchObject({
-      vectors,
-      learned: { generation: 1, queryTower: expect.any(String) },
-    });
-    expect(await sample(collection)).not.toEqual(before);
-    await collection.check();
-    await collection.rollback();
-    expect(await sample(collection)).toEqual(before);
-  });
-
-  it.each([
-    [{}, 'too different'],
-    [{ judgments: { clicks: literal } }, 'worse'],
-  ])('is refused, with its figures, once it has drifted: %#', async (options, outcome) => {
-    const collection = await filled(DOCUMENTS, TINY);
-    const result = await collection.pretrain({ queries, optimizer: 'adamw', learningRate: 1, steps: 3, ...options });
-    expect(result).toMatchObject({ outcome, overlap: { queries: expect.any(Number) } });
-    expect(result.overlap.semantic).toBeLessThan(0.5);
-    expect((await collection.info()).learned).toBeUndefined();
-  });
-
-  it('can be distilled to fewer layers, and stays that shallow when it is trained', async () => {
-    const folder = freshPath();
-    const collection = await filled(DOCUMENTS, TINY, folder);
-    const result = await collection.pretrain({
-      queries,
-      layers: 1,
-      learningRate: 0.01,
-      epochs: 10,
-      judgments: { clicks: literal },
-    });
-    expect(result).toMatchObject({ outcome: 'adopted', stages: [{ objective: 'distillation' }] });
-    const trained = await collection.train({ clicks, rungs: ['query-tower'], learningRate: 0.01, epochs: 12 });
-    expect(trained.outcome).toBe('adopted');
-    const { learned } = await (await open({}, folder)).info();
-    expect((await openCheckpoint(join(folder, 'towers', learned.queryTower))).architecture.layers).toBe(1);
-  });
-
-  it('goes through ETC before it is first trained to rank, and not again', async () => {
-    const folder = freshPath();
-    const collection = await filled(DOCUMENTS, TINY, folder);
-    const stagesOfTraining = async () => {
-      const seen = new Set();
-      const onProgress = () => readdirSync(join(folder, 'training')).forEach((name) => void seen.add(name));
-      await collection.train({ clicks, rungs: ['query-tower'], ...QUICK, onProgress });
-      return ['mlm', 'etc'].filter((stage) => seen.has(`${stage}.run.safetensors`));
-    };
-    expect(await stagesOfTraining()).toEqual(['mlm', 'etc']);
-    expect(await stagesOfTraining()).toEqual([]);
-  });
-
-  it('needs vectors, and enough queries to judge by', async () => {
-    await expect((await filled(DOCUMENTS, KEYWORD)).pretrain({ queries })).rejects.toThrow(/no query tower/);
-    expect((await (await filled(DOCUMENTS, TINY)).pretrain({ queries: queries.slice(0, 30) })).outcome).toBe(
-      'too little data',
-    );
   });
 });

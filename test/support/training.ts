@@ -6,7 +6,9 @@ import { filled, folderOf, freshPath, open, scores } from './helpers.js';
 import { askFor, clickLog, DOCUMENTS } from './jargon.js';
 import { tinyModelFiles } from './tiny-model.js';
 
-export const model = folderOf(tinyModelFiles());
+const files = tinyModelFiles();
+/** Without a [MASK] the ladder skips ETC, which has tests of its own. */
+export const model = folderOf({ ...files, 'tokenizer.json': files['tokenizer.json'].replace('[MASK]', '[PAD]') });
 export const TINY = { model, threads: 1 };
 export const clicks = clickLog(1200);
 /** The same clicks, from people who use the documents' own words. */
