@@ -8,7 +8,7 @@ import {
 } from '../queries/pretrain.js';
 import type { Progress } from '../task.js';
 import type { Change } from '../training/held-out.js';
-import { type Evidence, evidenceOptions, readEvidence } from './ladder/intake.js';
+import { type Evidence, evidenceOptions, isOneKind, readEvidence } from './ladder/intake.js';
 import { study } from './study.js';
 import type { Workspace } from './workspace.js';
 
@@ -32,14 +32,14 @@ const towerOptions = pretrainOptions.extend({ judgments: evidenceOptions.optiona
 
 /** Pre-trains the query tower on a log, and switches to it if it is no worse. */
 export async function pretrain(workspace: Workspace, given: PretrainTowerOptions): Promise<PretrainResult> {
-  const { signal, layers, objective, generator, judgments } = parseOptions('pretrain', towerOptions, given);
+  const { signal, layers, objective, generator } = parseOptions('pretrain', towerOptions, given);
   if (layers && (objective || generator)) {
     throw new BisonError(
       'BAD_OPTION',
       'pretrain: layers distils the tower, with no objective or generator. Run the two in turn.',
     );
   }
-  if (judgments && !judgments.clicks === !(judgments.queries && judgments.qrels)) {
+  if (given.judgments && !isOneKind(given.judgments)) {
     throw new BisonError('BAD_OPTION', 'pretrain: judgments are either clicks, or both queries and qrels.');
   }
   const emit = (progress: Progress) => given.onProgress?.(progress);

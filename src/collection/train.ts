@@ -4,7 +4,7 @@ import { callback, parseOptions } from '../options.js';
 import { type TaskOptions, taskOptions } from '../task.js';
 import { deadlineOf, type TrainingOptions, trainingOptions } from '../training/recipe.js';
 import type { ClimbEvent } from './ladder/climb.js';
-import { type Evidence, evidenceOptions, readEvidence } from './ladder/intake.js';
+import { type Evidence, evidenceOptions, isOneKind, readEvidence } from './ladder/intake.js';
 import { RUNGS, type Rung, type RungReport, type TrainResult } from './ladder/report.js';
 import { study } from './study.js';
 import type { Workspace } from './workspace.js';
@@ -25,9 +25,9 @@ const trainOptions = trainingOptions.extend({
 
 /** Climbs the ladder, and switches to the result if it wins. */
 export async function train(workspace: Workspace, given: TrainOptions): Promise<TrainResult> {
-  const { clicks, queries, qrels, rungs = RUNGS, signal } = parseOptions('train', trainOptions, given);
+  const { rungs = RUNGS, signal } = parseOptions('train', trainOptions, given);
   const options = trainingOptions.strip().parse(given);
-  if (clicks ? queries || qrels : !(queries && qrels)) {
+  if (!isOneKind(given)) {
     throw new BisonError('BAD_OPTION', 'train: give either clicks, or both queries and qrels.');
   }
   const deadline = deadlineOf(options);

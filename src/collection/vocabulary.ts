@@ -59,7 +59,7 @@ function writtenIn(view: IndexView<Settings>, holders: Int32Array, scope: Scope,
     : forms.reduce((a, b) => (editCost(text, b) < editCost(text, a) ? b : a));
 }
 
-export function vocabularyOf(view: IndexView<Settings>, scope: Scope = view.live): Vocabulary {
+function vocabularyOf(view: IndexView<Settings>, scope: Scope = view.live): Vocabulary {
   const { settings } = view.manifest;
   const keyword = view.keywordIndex(fieldWeights(settings));
   return {

@@ -109,16 +109,13 @@ export async function finetune<T extends Task>(
   const { steps, examples } = await teach(task, model, course, { ...regimen, deadline }, room);
   await saveModel(out, model);
 
-  const describe = async (described: HeadSpec) => {
-    await writeFile(join(out, HEAD_FILE), JSON.stringify(described), { flush: true });
-    return loadInterpreter(await openCheckpoint(out), false);
-  };
-  let interpreter = await describe(spec);
-  if (interpreter.speller && spec.task === 'spelling') {
-    interpreter = await describe({
-      ...spec,
-      threshold: await thresholdFor(interpreter.speller, spellingCases(dev).right, words),
-    });
+  const describe = (described: HeadSpec) => writeFile(join(out, HEAD_FILE), JSON.stringify(described), { flush: true });
+  await describe(spec);
+  const interpreter = await loadInterpreter(await openCheckpoint(out), false);
+  const { speller } = interpreter;
+  if (speller && spec.task === 'spelling') {
+    speller.threshold = await thresholdFor(speller, spellingCases(dev).right, words);
+    await describe({ ...spec, threshold: speller.threshold });
   }
   const scores = dev.length > 0 ? await score(task, dev, (text) => interpreter.understand(text, words)) : undefined;
   return {

@@ -43,17 +43,15 @@ const FIRST_STAGE = { plain: 0.5, anchored: 0.3 };
 /** The pieces of this many queries give a new head its first guess. */
 const COUNTED = 100_000;
 
-const copied = (parameters: Parameters, keep: (name: string) => boolean): Parameters =>
-  new Map(
-    [...parameters]
-      .filter(([name]) => keep(name))
-      .map(([name, { shape, data }]) => [name, { shape, data: data.slice() }]),
+/** A copy of a model's parameters, less any head's. */
+const encoderOf = ({ parameters }: Model): Parameters =>
+  structuredClone(
+    new Map([...parameters].filter(([name]) => !name.startsWith(MLM_DECODER) && !name.startsWith(CLASSIFIER))),
   );
-const inEncoder = (name: string) => !name.startsWith(MLM_DECODER) && !name.startsWith(CLASSIFIER);
 
 /** A copy with a masked language model's head. A new head starts by guessing each piece as often as the log has it. */
 function withMlmHead(model: Model, { texts, featurizer }: Material, seed: number): Model {
-  const parameters = copied(model.parameters, () => true);
+  const parameters = structuredClone(model.parameters);
   if (MLM_HEAD.every((name) => parameters.has(name))) return { ...model, parameters };
   const [vocabulary, hidden] = (parameters.get(WORD_EMBEDDINGS) as Tensor).shape;
   const bias = filled([vocabulary], 0.01);
@@ -97,10 +95,9 @@ export async function pretrain(
     const deadline = Date.now() + share * (regimen.deadline - Date.now());
     stages.push(stageOf('mlm', await teach('mlm', mlm, course, { ...regimen, deadline }, classroom)));
   }
-  if (objective === 'mlm')
-    return { model: anchor ? { ...mlm, parameters: copied(mlm.parameters, inEncoder) } : mlm, stages };
+  if (objective === 'mlm') return { model: anchor ? { ...mlm, parameters: encoderOf(mlm) } : mlm, stages };
 
-  const encoder = copied((given || anchor ? start : mlm).parameters, inEncoder);
+  const encoder = encoderOf(given || anchor ? start : mlm);
   const head = newLinear(CLASSIFIER, 1, start.architecture.hidden, randomFor('detector', regimen.seed));
   const discriminator = { ...start, parameters: new Map([...encoder, ...head]) };
   const generator = new Generator(room.engine, mlm, await loadFeaturizer(mlm));

@@ -59,25 +59,27 @@ export type Correction = Respelling & { score: number };
  * exist, so the slots choose among the known words that are near to the typed one.
  */
 export class Speller {
+  /** The score that a correction needs. */
+  threshold: number;
   private readonly own: Dictionary;
   private readonly seen: Map<string, string>;
 
   private constructor(
     private readonly head: Head,
-    private readonly threshold: number,
-    { words, pairs }: HeadSpec & { task: 'spelling' },
+    { words, pairs, threshold }: HeadSpec & { task: 'spelling' },
     private readonly decoder: { embeddings: Tensor; bias: Tensor },
   ) {
     const counts = new Map(words);
     this.own = new WordList().add(counts.keys()).counted((word) => counts.get(word) ?? 0);
     this.seen = new Map(pairs);
+    this.threshold = threshold;
   }
 
   static async load(head: Head, spec: HeadSpec & { task: 'spelling' }): Promise<Speller> {
     const names = [WORD_EMBEDDINGS, `${SPELLING_DECODER}.bias`];
     const parameters = await head.tower.checkpoint.parameters(0, names);
     const [embeddings, bias] = names.map((name) => parameters.get(name) as Tensor);
-    return new Speller(head, spec.threshold, spec, { embeddings, bias });
+    return new Speller(head, spec, { embeddings, bias });
   }
 
   /** Undefined if the text seems right. `more` has words besides those that it was trained on. */

@@ -109,10 +109,11 @@ export async function mend(query: Query, vocabulary: Vocabulary): Promise<Query>
   const others = [...terms]
     .sort((a, b) => keyword.documentFrequency(a) - keyword.documentFrequency(b))
     .slice(0, CONTEXT_WORDS);
+  const pairs = neighbours(query.text, tokens);
   const choices = [];
   let rater: Rater | undefined;
   for (const token of unknown) {
-    const supported = (await rivalsOf(token, neighbours(query.text, tokens), vocabulary))
+    const supported = (await rivalsOf(token, pairs, vocabulary))
       .map((rival) => ({ ...rival, score: Math.log(support(rival, others, vocabulary)) - EDIT * rival.cost }))
       .filter(({ score }) => score > asTyped(token, others, vocabulary));
     if (supported.length > 1) rater ??= await vocabulary.rater?.(query.text);

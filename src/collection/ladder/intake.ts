@@ -37,6 +37,11 @@ export const evidenceOptions = z.strictObject({
   qrels: z.instanceof(Map).optional(),
 });
 
+/** Whether it is either clicks, or both queries and qrels. */
+export function isOneKind({ clicks, queries, qrels }: Evidence): boolean {
+  return clicks ? !(queries || qrels) : Boolean(queries && qrels);
+}
+
 const click = z.object({
   query: z.string(),
   id: z.union([z.string(), z.int()]),
