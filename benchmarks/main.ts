@@ -8,6 +8,7 @@ import { RUN_FORMATS } from '../src/formats/trec.js';
 import { BisonError } from '../src/index.js';
 import { mean } from '../src/metrics/arithmetic.js';
 import { measureAnchors } from './anchors.js';
+import { measureCluster } from './cluster.js';
 import { type DatasetOptions, loadDataset } from './dataset.js';
 import { measureLiveData } from './live.js';
 import { comparePaper } from './paper/compare.js';
@@ -153,6 +154,16 @@ program
   .option('--jobs <n>', 'runs at a time', wholeNumber, availableParallelism())
   .addOption(workOption())
   .action(compareObjectives);
+program
+  .command('cluster')
+  .description('quality, speed and size in OpenSearch, beside the embedded index')
+  .argument('<folder...>', 'BEIR folders')
+  .requiredOption('--url <list>', "the cluster's nodes", commaList)
+  .option('--split <name>', 'to score on', 'test')
+  .addOption(workOption())
+  .action(async (folders: string[], options: { url: string[]; split: string; work: string }) =>
+    measureCluster(await Promise.all(folders.map((folder) => loadDataset(folder, options))), options),
+  );
 
 console.log(`${availableParallelism()} cores, ${cpus()[0].model}, Node ${process.versions.node}`);
 try {

@@ -23,3 +23,14 @@ export function lowerBound(sorted: Int32Array, value: number, start = 0): number
 export function bytesOf(array: ArrayBufferView): Buffer {
   return Buffer.from(array.buffer, array.byteOffset, array.byteLength);
 }
+
+/** A long run of items, a thousand at a time. */
+export function* pagesOf<T>(items: Iterable<T>): Generator<T[]> {
+  let page: T[] = [];
+  for (const item of items) {
+    if (page.push(item) < 1000) continue;
+    yield page;
+    page = [];
+  }
+  if (page.length > 0) yield page;
+}

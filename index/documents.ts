@@ -29,6 +29,10 @@ export function storedById(store: Store, id: string): StoredRow | undefined {
   return row && whole(store, row);
 }
 
+export function storedHash(store: Store, id: string): Buffer | undefined {
+  return store.sql('SELECT hash FROM documents WHERE id = ?').pluck().get(id) as Buffer | undefined;
+}
+
 export function storedByNumber(store: Store, doc: number): StoredRow {
   const row = store.sql(`SELECT ${COLUMNS} FROM documents WHERE doc = ?`).get(doc) as StoredRow | undefined;
   if (!row) throw damaged(store.folder, 'an indexed document is missing');

@@ -4,6 +4,7 @@ export type ErrorCode =
   | 'BAD_FILTER'
   | 'BAD_OPTION'
   | 'CLOSED'
+  | 'CLUSTER_FAILED'
   | 'DOCUMENT_NOT_FOUND'
   | 'DUPLICATE_ID'
   | 'INDEX_DAMAGED'

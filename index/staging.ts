@@ -1,3 +1,4 @@
+import { pagesOf } from './arrays.js';
 import { scratchDatabase } from './connection.js';
 import type { DocumentRow } from './documents.js';
 import { overdue, pause } from './pace.js';
@@ -10,8 +11,12 @@ export class Staging {
     CREATE TABLE staged (key INTEGER PRIMARY KEY, id TEXT UNIQUE, place TEXT, hash BLOB, body TEXT);
     CREATE TABLE unchanged (key INTEGER PRIMARY KEY);`);
 
+  /** `wants` says which ids to take. The others are passed over. */
+  constructor(private readonly wants: (id: string) => boolean = () => true) {}
+
   /** Stages a document. If its id is taken, returns the place of the document that has it instead. */
   add({ id, hash, body }: DocumentRow, place: string): string | undefined {
+    if (!this.wants(id)) return undefined;
     const { changes } = this.scratch
       .sql('INSERT OR IGNORE INTO staged VALUES (NULL, ?, ?, ?, ?)')
       .run(id, place, hash, body);
@@ -25,8 +30,12 @@ export class Staging {
       'SELECT id AS key FROM documents WHERE id > ? ORDER BY id',
       '',
     )) {
-      if (!this.scratch.sql('SELECT 1 FROM staged WHERE id = ?').get(key)) yield key;
+      if (!this.has(key)) yield key;
     }
+  }
+
+  has(id: string): boolean {
+    return this.scratch.sql('SELECT 1 FROM staged WHERE id = ?').get(id) !== undefined;
   }
 
   /** Whether the write will add or replace this id. */
@@ -34,16 +43,24 @@ export class Staging {
     return this.scratch.sql('SELECT 1 FROM staged WHERE id = ? AND key NOT IN unchanged').get(id) !== undefined;
   }
 
-  /** Sets aside the documents that the store already has as they are. */
-  async compare(store: Store, signal?: AbortSignal): Promise<{ added: number; updated: number; unchanged: number }> {
+  /**
+   * Sets aside the documents that are already stored as they are. `hashesOf` gives the stored hash of each id that has one.
+   */
+  async compare(
+    hashesOf: (ids: string[]) => (Buffer | undefined)[] | Promise<(Buffer | undefined)[]>,
+    signal?: AbortSignal,
+  ): Promise<{ added: number; updated: number; unchanged: number }> {
     const counts = { added: 0, updated: 0, unchanged: 0 };
     const rows = this.scratch.paged<{ key: number; id: string; hash: Buffer }>(
       'SELECT key, id, hash FROM staged WHERE key > ? ORDER BY key',
     );
-    for (const { key, id, hash } of rows) {
-      const same = store.sql('SELECT hash = ? FROM documents WHERE id = ?').pluck().get(hash, id);
-      counts[same === undefined ? 'added' : same ? 'unchanged' : 'updated']++;
-      if (same) this.scratch.sql('INSERT INTO unchanged VALUES (?)').run(key);
+    for (const page of pagesOf(rows)) {
+      const stored = await hashesOf(page.map(({ id }) => id));
+      for (const [i, { key, hash }] of page.entries()) {
+        const same = stored[i] && Buffer.isBuffer(stored[i]) && hash.equals(stored[i]);
+        counts[same === undefined ? 'added' : same ? 'unchanged' : 'updated']++;
+        if (same) this.scratch.sql('INSERT INTO unchanged VALUES (?)').run(key);
+      }
       if (overdue()) await pause(signal);
     }
     return counts;

@@ -4,7 +4,7 @@ import { callback } from './options.js';
 
 /** How far a long call has got. Downloads count bytes, training counts percent, and the other stages count records. */
 export interface Progress {
-  stage: 'reading' | 'downloading' | 'encoding' | 'indexing' | 'training';
+  stage: 'reading' | 'downloading' | 'encoding' | 'indexing' | 'training' | 'reranking' | 'exporting';
   done: number;
   /** Unknown while the input is being read. */
   total?: number;
@@ -23,4 +23,15 @@ export const taskOptions = z.strictObject({ signal: z.instanceof(AbortSignal).op
 
 export function downloadOptions({ signal, onProgress }: TaskOptions): DownloadOptions {
   return { signal, onDownload: (done, total) => onProgress?.({ stage: 'downloading', done, total }) };
+}
+
+/** Reports a stage's start, and gives what reports each further amount of it. */
+export function counting(stage: Progress['stage'], total: number, { onProgress }: TaskOptions): (more: number) => void {
+  let done = 0;
+  const report = (more: number) => {
+    done += more;
+    if (total > 0) onProgress?.({ stage, done, total });
+  };
+  report(0);
+  return report;
 }

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { using } from '../../src/cli/shared.js';
+import { type Lexicon, takeLexicon } from '../../src/collection/lexicon.js';
 import { Schema } from '../../src/collection/schema.js';
 import { DEFAULT_SETTINGS } from '../../src/collection/settings.js';
-import { type Lexicon, takeLexicon } from '../../src/encoder/lexicon.js';
 import { type Document, type Qrels, readDocuments } from '../../src/index.js';
 import { randomFor, sample } from '../../src/training/random.js';
 import type { NumberedTriple } from '../../src/training/triple-set.js';

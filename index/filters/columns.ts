@@ -1,12 +1,11 @@
 import { LRUCache } from 'lru-cache';
 import { storedDocuments } from '../documents.js';
-import { BisonError, quote } from '../errors.js';
 import { overdue, pause } from '../pace.js';
 import { type Leaf, valuesAt } from '../paths.js';
 import { type Scope, scopeOf } from '../ranking.js';
 import type { Store } from '../store.js';
 import { Column, type FacetCount } from './column.js';
-import { type Condition, pathsOf, type Range } from './filter.js';
+import { type Condition, leavesOf, noSuchField, notOnScale, type Range } from './filter.js';
 import { DAY, extent } from './values.js';
 
 const CACHE_BYTES = 16 << 20;
@@ -27,7 +26,11 @@ export class Columns {
     const key = JSON.stringify(condition);
     const known = this.recent.get(key);
     if (known?.live === live) return known.passing;
-    await this.load(pathsOf(condition), live, 'filter');
+    await this.load(
+      leavesOf(condition).map(({ path }) => path),
+      live,
+      'filter',
+    );
     const passing = scopeOf(intersect(this.evaluate(condition, live.mask.length), live.mask));
     this.recent.set(key, { live, passing });
     return passing;
@@ -66,13 +69,8 @@ export class Columns {
     const nextDoc = live.mask.length;
     for (const path of paths) {
       if (this.columns.has(path)) continue;
-      if (!this.known(path)) {
-        const known = this.store.sql('SELECT path FROM paths LIMIT 20').pluck().all().join(', ');
-        throw new BisonError(
-          'BAD_FILTER',
-          `${option}: no document has had a field ${quote(path)}. Check its spelling; the fields include ${known}.`,
-        );
-      }
+      if (!this.known(path))
+        throw noSuchField(option, path, this.store.sql('SELECT path FROM paths LIMIT 20').pluck().all() as string[]);
       this.columns.set(path, new Column());
     }
     const behind = [...this.columns].filter(([path, column]) => column.nextDoc < nextDoc && paths.includes(path));
@@ -119,16 +117,11 @@ function chooseValues(values: Leaf[], column: Column, chosen: Uint8Array): void 
   }
 }
 
-function chooseRange({ path, scale, low, high, excluded }: Range, column: Column, chosen: Uint8Array): void {
+function chooseRange(range: Range, column: Column, chosen: Uint8Array): void {
+  const { scale, low, high, excluded } = range;
   const measures = column.measures(scale);
   const example = measures.every(Number.isNaN) ? column.values.find((value) => value !== '') : undefined;
-  if (example !== undefined) {
-    const form = scale === 'number' ? '1234.5' : '2024-02-01';
-    throw new BisonError(
-      'BAD_FILTER',
-      `filter: ${quote(path)} holds values such as ${quote(example)}, and no ${scale}s. Index them in the form ${form}.`,
-    );
-  }
+  if (example !== undefined) throw notOnScale(range, example);
   const [first = Number.NaN, second = Number.NaN] = excluded;
   for (let code = 0; code < measures.length; code++) {
     const value = measures[code];

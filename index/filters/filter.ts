@@ -140,7 +140,23 @@ export function parseFilter(filter: unknown): Condition {
   return clause(filter, 0);
 }
 
-export function pathsOf(condition: Condition): string[] {
-  if ('path' in condition) return [condition.path];
-  return (condition.kind === 'not' ? [condition.part] : condition.parts).flatMap(pathsOf);
+/** The conditions that test a field. */
+export function leavesOf(condition: Condition): Extract<Condition, { path: string }>[] {
+  if ('path' in condition) return [condition];
+  return (condition.kind === 'not' ? [condition.part] : condition.parts).flatMap(leavesOf);
+}
+
+export function noSuchField(option: string, path: string, known: string[]): BisonError {
+  return new BisonError(
+    'BAD_FILTER',
+    `${option}: no document has had a field ${quote(path)}. Check its spelling; the fields include ${known.slice(0, 20).join(', ')}.`,
+  );
+}
+
+export function notOnScale({ path, scale }: Range, example?: Leaf): BisonError {
+  const others = example === undefined ? '' : `values such as ${quote(example)}, and `;
+  return bad(
+    `${quote(path)} holds ${others}no ${scale}s`,
+    `Index them in the form ${scale === 'number' ? '1234.5' : '2024-02-01'}`,
+  );
 }

@@ -1,5 +1,5 @@
 /** How quickly repeats of a word stop counting. */
-const K1 = 1.2;
+export const K1 = 1.2;
 /** How much a field's length counts against it. */
 const B = 0.75;
 

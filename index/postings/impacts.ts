@@ -63,7 +63,7 @@ export function impactOn({ docs, scores }: Impacts, doc: number): number {
 }
 
 /** A completion counts for less than the word as typed, so "butter" ranks Butter above Buttery. */
-const COMPLETION_DISCOUNT = 0.6;
+export const COMPLETION_DISCOUNT = 0.6;
 
 /** A word and its completions as one term, so that a rare completion does not outrank a common one. */
 export function unite(typed: Impacts, completions: Impacts[], live: Scope): Impacts {

@@ -7,6 +7,13 @@ export function quantize(values: Float32Array, limit: number, out: Int8Array): n
   return step;
 }
 
+/** A vector's direction, in a byte a dimension. */
+export function asBytes(vector: Float32Array): Int8Array {
+  const bytes = new Int8Array(vector.length);
+  quantize(vector, 127, bytes);
+  return bytes;
+}
+
 /** Scales a vector to unit length, in place. */
 export function normalize(vector: Float32Array): Float32Array {
   let squares = 0;
@@ -23,4 +30,8 @@ export function combine(vectors: Float32Array[], weights: number[] = vectors.map
     for (let i = 0; i < sum.length; i++) sum[i] += weights[n] * vector[i];
   }
   return normalize(sum);
+}
+
+export function dot(a: Float32Array, b: Float32Array): number {
+  return a.reduce((sum, value, i) => sum + value * b[i], 0);
 }

@@ -28,6 +28,15 @@ export function pack(vectors: Float32Array[]): Uint8Array {
   return bytesOf(bytes);
 }
 
+/** The bytes of each of a document's packed vectors, without their scales. */
+export function passagesIn(packed: Uint8Array, dimension: number): Int8Array[] {
+  const stride = strideOf(dimension);
+  return Array.from(
+    { length: packed.length / stride },
+    (_, i) => new Int8Array(packed.buffer, packed.byteOffset + i * stride + SCALE_BYTES, dimension),
+  );
+}
+
 export function writeBlock(store: Store, firstDoc: number, packed: Uint8Array[], dimension: number): void {
   const counts = Int32Array.from(packed, ({ length }) => length / strideOf(dimension));
   const block = Buffer.concat([bytesOf(counts), ...packed]);

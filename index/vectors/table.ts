@@ -1,4 +1,5 @@
 import { withRoom } from '../arrays.js';
+import { combine } from './arithmetic.js';
 import { type Block, strideOf } from './blocks.js';
 
 /** Vectors are held in pages, so that growing copies nothing and no array nears the engine's size limit. */
@@ -20,7 +21,7 @@ export class VectorTable {
     this.stride = strideOf(dimension);
   }
 
-  append({ counts, vectors }: Block): void {
+  append({ counts, vectors }: Omit<Block, 'firstDoc'>): void {
     const { stride } = this;
     const first = this.labels;
     this.firstLabels = withRoom(this.firstLabels, this.docs + counts.length + 1);
@@ -89,6 +90,11 @@ export class VectorTable {
     let label = this.firstLabels[doc];
     while (this.dot(query, label) < best) label++;
     return label - this.firstLabels[doc];
+  }
+
+  /** What a document is about, as a query sees it: its first passage and its nearest one, together. */
+  gist(query: Float32Array, doc: number): Float32Array {
+    return combine([0, this.bestPassage(query, doc)].map((passage) => this.vector(this.firstLabels[doc] + passage)));
   }
 
   vector(label: number): Float32Array {

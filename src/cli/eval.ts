@@ -14,13 +14,17 @@ import {
 } from '../index.js';
 import { DEFAULT_METRICS } from '../metrics/evaluate.js';
 import { parseMetric } from '../metrics/measures.js';
-import { commaList, decimal, jsonOption, using, withRanking } from './shared.js';
+import { type Place, usingAny, withPlace } from './place.js';
+import { commaList, decimal, jsonOption, type RerankFlags, reranking, withRanking, withRerank } from './shared.js';
 import { aligned, note, printJson, printLines } from './terminal.js';
 
-interface Flags extends EvaluateOptions, Pick<SearchOptions, 'k' | 'mode' | 'filter' | 'phrases' | 'typos'> {
+interface Flags
+  extends EvaluateOptions,
+    RerankFlags,
+    Place,
+    Pick<SearchOptions, 'k' | 'mode' | 'filter' | 'phrases' | 'typos'> {
   qrels: string;
   run?: string[];
-  index?: string;
   queries?: string;
   model?: string;
   metrics: string[];
@@ -33,18 +37,21 @@ type Named = Evaluation & { name: string };
 /** How deep a metric without a depth looks, as in TREC. */
 const FULL_DEPTH = 1000;
 
-async function searchJudged(
-  index: string,
-  path: string,
-  qrels: Qrels,
-  { model, k, mode, filter, phrases, typos, metrics }: Flags,
-): Promise<Run> {
+async function searchJudged(path: string, qrels: Qrels, flags: Flags): Promise<Run> {
+  const { model, k, mode, filter, phrases, typos, metrics, rerank } = reranking(flags);
   const queries = [...(await readQueries(path))].filter(([id]) => qrels.has(id));
   // At least 100, as `search --queries` gives, so that ties at a metric's depth fall as they would in that run.
   const depth = Math.max(100, ...metrics.map((metric) => parseMetric(metric).depth ?? FULL_DEPTH));
-  return using(index, { model }, async (collection) => {
+  return usingAny(flags, { model }, async (collection) => {
     const run: Run = new Map();
-    for await (const [id, results] of collection.run(queries, { k: k ?? depth, mode, filter, phrases, typos })) {
+    for await (const [id, results] of collection.run(queries, {
+      k: k ?? depth,
+      mode,
+      filter,
+      phrases,
+      typos,
+      rerank,
+    })) {
       if (results.size > 0) run.set(id, results);
     }
     return run;
@@ -83,7 +90,8 @@ function report(runs: Named[], withQueries?: boolean): object {
 }
 
 async function evalCommand(flags: Flags): Promise<void> {
-  const { run: files = [], index, queries, metrics, level, skipMissing, ignoreIdenticalIds } = flags;
+  const index = flags.index ?? flags.name;
+  const { run: files = [], queries, metrics, level, skipMissing, ignoreIdenticalIds } = flags;
   if ((index === undefined) !== (queries === undefined) || (index === undefined && files.length === 0)) {
     throw new BisonError(
       'BAD_OPTION',
@@ -101,7 +109,7 @@ async function evalCommand(flags: Flags): Promise<void> {
     runs.push({ name, ...evaluation });
   };
   for (const file of files) score(file, await readRun(file));
-  if (index !== undefined && queries !== undefined) score(index, await searchJudged(index, queries, qrels, flags));
+  if (index !== undefined && queries !== undefined) score(index, await searchJudged(queries, qrels, flags));
   await (flags.json ? printJson(report(runs, flags.perQuery)) : printLines(table(runs, flags.perQuery)));
 }
 
@@ -111,8 +119,7 @@ export function defineEval(program: Command): void {
     .description('score runs, or an index, against judgments')
     .requiredOption('--qrels <file>', 'judgments in TREC, MS MARCO or BEIR form')
     .option('--run <file...>', 'runs in TREC or MS MARCO form; the first is the baseline')
-    .option('--index <dir>', 'an index to search for the judged queries')
-    .option('--queries <file>', 'the queries to search it for')
+    .option('--queries <file>', 'the queries to search an index for')
     .addOption(
       new Option('--metrics <list>', 'ndcg, ncg, mrr, map, recall or precision, each with an optional @depth')
         .argParser(commaList)
@@ -122,5 +129,7 @@ export function defineEval(program: Command): void {
     .option('--skip-missing', 'leave out judged queries that a run lacks, instead of scoring them 0')
     .option('--ignore-identical-ids', "drop a hit whose id is the query's own, as BEIR does")
     .option('--per-query', "print each query's scores too");
-  withRanking(command, 'as deep as the metrics look').addOption(jsonOption()).action(evalCommand);
+  withRanking(withRerank(withPlace(command)), 'as deep as the metrics look')
+    .addOption(jsonOption())
+    .action(evalCommand);
 }

@@ -7,6 +7,7 @@ import { defineExport } from './export.js';
 import { defineIndex } from './index.js';
 import { defineMaintenance } from './maintain.js';
 import { defineQueries } from './queries.js';
+import { defineRerank } from './rerank.js';
 import { defineSearch } from './search.js';
 import { Interrupted, note } from './terminal.js';
 import { defineTraining } from './train.js';
@@ -28,6 +29,7 @@ const program = new Command('bison-search')
 for (const define of [
   defineIndex,
   defineSearch,
+  defineRerank,
   defineEval,
   defineTraining,
   defineQueries,

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { noSuchDocument } from '../../index/errors.js';
 import type { IndexOptions, Info } from '../index.js';
+import { nameOf, type Place, usingAny, withPlace } from './place.js';
 import { indexOption, jsonOption, using, withSettings } from './shared.js';
 import { aligned, asTask, count, printJson, printLines } from './terminal.js';
 
@@ -28,13 +29,13 @@ function learnedLine({
   return parts.filter(Boolean).join(', ');
 }
 
-function infoLines({ fields, snapshot, learned, bytes, ...plain }: Info): string[] {
+function infoLines({ fields, snapshot, learned, bytes, ...plain }: Partial<Info> & Pick<Info, 'fields'>): string[] {
   const rows = {
     ...plain,
     fields: fields.map(({ name, weight }) => (weight === 1 ? name : `${name}^${weight}`)).join(', '),
     snapshot: snapshot && `${count(snapshot.documents, 'document')}, drift ${Math.round(100 * snapshot.drift)}%`,
     trained: learned && learnedLine(learned),
-    size: `${(bytes / 1e6).toFixed(1)} MB`,
+    size: bytes && `${(bytes / 1e6).toFixed(1)} MB`,
   };
   return aligned(Object.entries(rows).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]])));
 }
@@ -44,29 +45,31 @@ export function defineMaintenance(program: Command): void {
   const command = (name: string, description: string) =>
     program.command(name).description(description).addOption(indexOption());
 
-  command('get', 'print a document as JSON')
+  const anywhere = (name: string, description: string) => withPlace(program.command(name).description(description));
+
+  anywhere('get', 'print a document as JSON')
     .argument('<id>')
-    .action(async (id: string, { index }: Flags) => {
-      const document = await using(index, {}, (collection) => collection.get(id));
-      if (!document) throw noSuchDocument(index, id);
+    .action(async (id: string, place: Place) => {
+      const document = await usingAny(place, {}, (collection) => collection.get(id));
+      if (!document) throw noSuchDocument(nameOf(place), id);
       await printJson(document);
     });
 
-  command('delete', 'remove documents')
+  anywhere('delete', 'remove documents')
     .argument('<id...>')
     .addOption(jsonOption())
-    .action(async (ids: string[], { index, json }: Flags) => {
-      const result = await using(index, {}, (collection) => collection.delete(ids));
+    .action(async (ids: string[], { json, ...place }: Place & { json?: boolean }) => {
+      const result = await usingAny(place, {}, (collection) => collection.delete(ids));
       const absent = new Set(ids).size - result.deleted;
       await (json
         ? printJson(result)
-        : printLines([`${index}: ${result.deleted} deleted${absent > 0 ? `, ${absent} not found` : ''}.`]));
+        : printLines([`${nameOf(place)}: ${result.deleted} deleted${absent > 0 ? `, ${absent} not found` : ''}.`]));
     });
 
-  command('info', 'describe an index')
+  anywhere('info', 'describe an index')
     .addOption(jsonOption())
-    .action(async ({ index, json }: Flags) => {
-      const info = await using(index, {}, (collection) => collection.info());
+    .action(async ({ json, ...place }: Place & { json?: boolean }) => {
+      const info = await usingAny(place, {}, (collection) => collection.info());
       await (json ? printJson(info) : printLines(infoLines(info)));
     });
 

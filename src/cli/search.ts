@@ -10,11 +10,22 @@ import {
   type SearchOptions,
   type SearchResult,
 } from '../index.js';
-import { commaList, indexOption, json, jsonOption, using, wholeNumber, withRanking } from './shared.js';
+import { type AnyCollection, type Place, placed, usingAny, withPlace } from './place.js';
+import {
+  commaList,
+  indexOption,
+  json,
+  jsonOption,
+  type RerankFlags,
+  reranking,
+  using,
+  wholeNumber,
+  withRanking,
+  withRerank,
+} from './shared.js';
 import { note, print, printJson, printLines } from './terminal.js';
 
-interface Flags extends SearchOptions {
-  index: string;
+interface Flags extends Omit<SearchOptions, 'rerank'>, RerankFlags, Place {
   model?: string;
   queries?: string;
   format?: (typeof RUN_FORMATS)[number];
@@ -31,7 +42,7 @@ function label({ document }: Hit, fields: string[]): string {
   return text.length > LABEL_LENGTH ? `${text.slice(0, LABEL_LENGTH - 3)}...` : text;
 }
 
-function explained({ keyword, semantic, identifier, deep }: Explanation): string[] {
+function explained({ keyword, semantic, identifier, deep, rerank }: Explanation): string[] {
   const learned = keyword?.learned === undefined ? [] : [{ word: '(learned)', score: keyword.learned }];
   const words = [...(keyword?.words ?? []), ...learned].map(({ word, score }) => `${word} ${fixed(score)}`).join(' + ');
   return [
@@ -39,6 +50,7 @@ function explained({ keyword, semantic, identifier, deep }: Explanation): string
     keyword && `keyword     ${fixed(keyword.part)}  BM25F ${fixed(keyword.score)}${words ? ` = ${words}` : ''}`,
     semantic && `semantic    ${fixed(semantic.part)}  cosine ${fixed(semantic.score)}`,
     deep && `deep       ${fixed(deep.part)}  kept below the pages before it`,
+    rerank && `rerank      ${fixed(rerank.part)}  for the score of the model that re-ranks`,
   ].filter((line) => line !== undefined);
 }
 
@@ -63,33 +75,35 @@ function render({ hits, facets, words }: SearchResult, offset: number, fields: s
   ];
 }
 
-function show(method: 'search' | 'similar', subject: string, { index, model, json, ...options }: Flags): Promise<void> {
-  return using(index, { model }, async (collection) => {
-    const result = await collection[method](subject, options);
-    if (json) return printJson(result);
-    if (result.correction) note(`Including results for: ${result.correction}`);
-    for (const { filter } of result.entities ?? []) note(`Narrowed to ${JSON.stringify(filter)}`);
-    if (result.hits.length === 0) note('Nothing found.');
-    const fields = (await collection.info()).fields.map(({ name }) => name);
-    return printLines(render(result, options.offset ?? 0, fields));
-  });
+async function show(collection: AnyCollection, result: SearchResult, { json, offset = 0 }: Flags): Promise<void> {
+  if (json) return printJson(result);
+  if (result.correction) note(`Including results for: ${result.correction}`);
+  for (const { filter } of result.entities ?? []) note(`Narrowed to ${JSON.stringify(filter)}`);
+  if (result.hits.length === 0) note('Nothing found.');
+  const fields = (await collection.info()).fields.map(({ name }) => name);
+  return printLines(render(result, offset, fields));
 }
 
-async function search(words: string[], { queries: path, format, ...flags }: Flags): Promise<void> {
+async function search(words: string[], flags: Flags): Promise<void> {
+  const [place, { queries: path, format, model, json: _, ...options }] = placed(reranking(flags));
   if ((path === undefined) === (words.length === 0)) {
     throw new BisonError('BAD_OPTION', 'search: it takes either a query or --queries FILE. Give one of the two.');
   }
-  if (path === undefined) return show('search', words.join(' '), flags);
-  const { index, model, json: _, ...options } = flags;
-  const queries = await readQueries(path);
-  await using(index, { model }, async (collection) => {
+  const queries = path === undefined ? undefined : await readQueries(path);
+  await usingAny(place, { model }, async (collection) => {
+    if (!queries) return show(collection, await collection.search(words.join(' '), options), flags);
     for await (const [id, results] of collection.run(queries, { k: RUN_DEPTH, ...options }))
       await print(formatRun(id, results, format));
   });
 }
 
+function similar(id: string, flags: Flags & { index: string }): Promise<void> {
+  const { index, model, json: _, ...options } = flags;
+  return using(index, { model }, async (collection) => show(collection, await collection.similar(id, options), flags));
+}
+
 function withResults(command: Command, depth: string): Command {
-  return withRanking(command.addOption(indexOption()), depth)
+  return withRanking(command, depth)
     .option('--offset <n>', 'pass over this many hits first', wholeNumber)
     .option('--facets <list>', "count these fields' values among the matches", commaList)
     .option('--snippets', 'show where each hit matches')
@@ -99,7 +113,7 @@ function withResults(command: Command, depth: string): Command {
 
 export function defineSearch(program: Command): void {
   withResults(
-    program.command('search').description('search an index').argument('[query...]'),
+    withRerank(withPlace(program.command('search').description('search an index').argument('[query...]'))),
     `10, or ${RUN_DEPTH} with --queries`,
   )
     .option('--prefix', 'let the last word match any word that starts with it')
@@ -115,7 +129,11 @@ export function defineSearch(program: Command): void {
     .addOption(new Option('--format <form>', "the run's form (default: trec)").choices(RUN_FORMATS))
     .action(search);
   withResults(
-    program.command('similar').description('find documents like one in the index').argument('<id>'),
+    program
+      .command('similar')
+      .description('find documents like one in the index')
+      .argument('<id>')
+      .addOption(indexOption()),
     '10',
-  ).action((id: string, flags: Flags) => show('similar', id, flags));
+  ).action(similar);
 }

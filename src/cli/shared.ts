@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { reason } from '../../index/errors.js';
+import { CLUSTER_MODES } from '../cluster/searcher.js';
 import { Collection, type OpenOptions } from '../index.js';
-import { MODES } from '../search/fusion.js';
 import { LANGUAGES } from '../text/languages.js';
 import { DECAYS, OPTIMIZERS } from '../training/optimizer.js';
 
@@ -48,11 +48,36 @@ export function withSettings(command: Command): Command {
 export function withRanking(command: Command, depth: string): Command {
   return command
     .option('-k <n>', `how many hits (default: ${depth})`, wholeNumber)
-    .addOption(new Option('--mode <mode>', 'which legs rank (default: hybrid)').choices(MODES))
+    .addOption(
+      new Option('--mode <mode>', 'which legs rank; rescore is for a cluster (default: hybrid)').choices(CLUSTER_MODES),
+    )
     .option('--filter <json>', 'only documents that pass, as in {"price":{"lt":50}}', json)
     .option('--no-phrases', 'read quotes as plain text')
     .option('--no-typos', 'leave words that the index does not know as they are')
     .option('--model <name|dir>', "where the index's model is, if it has moved");
+}
+
+export interface RerankFlags {
+  rerank?: boolean;
+  rerankModel?: string;
+  rerankDepth?: number;
+}
+
+export function withRerank(command: Command): Command {
+  return command
+    .option('--rerank', 'score the best hits again with a cross-encoder')
+    .option('--rerank-model <name|dir|towers>', 'with this model instead')
+    .option('--rerank-depth <n>', 'so many hits (default: 30)', wholeNumber);
+}
+
+/** Makes the three flags one option. */
+export function reranking<Flags extends RerankFlags>({
+  rerank,
+  rerankModel: model,
+  rerankDepth: depth,
+  ...rest
+}: Flags) {
+  return { ...rest, ...((rerank || model !== undefined || depth !== undefined) && { rerank: { model, depth } }) };
 }
 
 /** The options of the training loop. Their defaults depend on what is trained. */

@@ -57,6 +57,7 @@ function showProgress({ stage, done, total, loss, secondsLeft = 0 }: Progress): 
     const left = logged ? '' : ', {eta_formatted} left';
     const amounts: Partial<Record<typeof stage, string>> = {
       downloading: `{value}/{total} MB of the model${left}`,
+      reranking: `{value}/{total} queries${left}`,
       training: '{value}%, loss {loss}, {seconds} s left',
     };
     const format =

@@ -1,4 +1,5 @@
-import { type DocumentRow, storedById, storedDocuments } from '../../index/documents.js';
+import { z } from 'zod';
+import { type DocumentRow, storedById, storedDocuments, storedHash } from '../../index/documents.js';
 import { BisonError } from '../../index/errors.js';
 import type { Manifest } from '../../index/manifest.js';
 import { unlessAborted } from '../../index/pace.js';
@@ -6,8 +7,9 @@ import { Staging } from '../../index/staging.js';
 import type { VectorTable } from '../../index/vectors/table.js';
 import type { IndexWriter } from '../../index/writer.js';
 import type { OnBadRow } from '../formats/source.js';
+import { callback } from '../options.js';
 import type { Tower } from '../runtime/tower.js';
-import { downloadOptions, type TaskOptions } from '../task.js';
+import { downloadOptions, type TaskOptions, taskOptions } from '../task.js';
 import { clicksIn } from './clicks.js';
 import { type AnalyzedEntry, makeEntries } from './entries.js';
 import { rebuild } from './rebuild.js';
@@ -30,6 +32,13 @@ export interface AddOptions extends TaskOptions {
   /** Called once the whole input has been read and found good, before anything is written. Throwing stops the write. */
   onPlan?: (plan: Plan) => void;
 }
+
+export const addOptions = taskOptions.extend({
+  sync: z.boolean().optional(),
+  force: z.boolean().optional(),
+  onBadRow: callback,
+  onPlan: callback,
+});
 
 /** What `add` made of its input's fields. */
 export interface Plan {
@@ -73,15 +82,10 @@ export async function add(
     const sync = options.sync && survey.skipped === 0;
 
     return await workspace.write({ signal }, async (writer) => {
-      const counts = await staging.compare(writer.store, signal);
+      const counts = await staging.compare((ids) => ids.map((id) => storedHash(writer.store, id)), signal);
       const stored = writer.manifest.documents;
       const removed = sync ? stored - counts.updated - counts.unchanged : 0;
-      if (removed > stored / 2 && !force) {
-        throw new BisonError(
-          'SYNC_REFUSED',
-          `${workspace.folder}: syncing would remove ${removed} of its ${stored} documents, so nothing was changed. Check the input, or pass the force option (--force).`,
-        );
-      }
+      checkRemoval(workspace.folder, removed, stored, force);
       const schema = new Schema(writer.manifest.settings);
       const tower =
         needsSnapshot(writer.manifest, counts.added) &&
@@ -102,7 +106,16 @@ export async function add(
   }
 }
 
-function planOf({ ids, searched, paths }: Survey, settings: Settings, documents: number): Plan {
+/** Losing most of a collection is more often a mistaken input than a wish. */
+export function checkRemoval(place: string, removed: number, stored: number, force?: boolean): void {
+  if (removed <= stored / 2 || force) return;
+  throw new BisonError(
+    'SYNC_REFUSED',
+    `${place}: syncing would remove ${removed} of its ${stored} documents, so nothing was changed. Check the input, or pass the force option (--force).`,
+  );
+}
+
+export function planOf({ ids, searched, paths }: Survey, settings: Settings, documents: number): Plan {
   const taken = new Set([...searched, ...[...ids].map((name) => name.toLowerCase())]);
   return {
     documents,

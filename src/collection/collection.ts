@@ -1,19 +1,28 @@
 import { join } from 'node:path';
-import { z } from 'zod';
 import { backUp } from '../../index/backup.js';
 import { storedById } from '../../index/documents.js';
-import { BisonError, quote, storageError } from '../../index/errors.js';
+import { storageError } from '../../index/errors.js';
 import { unlessAborted } from '../../index/pace.js';
 import type { IndexView } from '../../index/view.js';
+import { Calls } from '../calls.js';
 import type { Task } from '../formats/examples.js';
-import type { DocumentSource } from '../formats/source.js';
-import { callback, checkQuery, parseOptions } from '../options.js';
+import { checkQuery, parseOptions } from '../options.js';
 import type { FinetuneOptions } from '../queries/finetune.js';
 import type { FinetuneResult } from '../queries/finetuning.js';
 import type { Understanding } from '../queries/interpreter.js';
-import { parseSearchOptions, type SearchOptions, type SearchResult } from '../search/options.js';
+import { DEPTH } from '../search/fusion.js';
+import {
+  type Hit,
+  parseSearchOptions,
+  type SearchOptions,
+  type SearchRequest,
+  type SearchResult,
+  scoresOf,
+  searchOptions,
+} from '../search/options.js';
+import { type RerankOptions, rerankOptions, searchReranked } from '../search/rerank.js';
 import { type TaskOptions, taskOptions } from '../task.js';
-import { type AddOptions, type AddResult, add } from './add.js';
+import { type AddOptions, type AddResult, add, addOptions } from './add.js';
 import { type CheckResult, check, checkView } from './check.js';
 import { finetune } from './finetune.js';
 import { describe, type Info } from './info.js';
@@ -21,44 +30,27 @@ import type { TrainResult } from './ladder/report.js';
 import { type OpenOptions, openWorkspace } from './open.js';
 import { type PretrainResult, type PretrainTowerOptions, pretrain } from './pretrain.js';
 import { refresh } from './refresh.js';
+import { rerank, scorerIn } from './rerank.js';
 import { rollback } from './rollback.js';
 import type { Document } from './schema.js';
 import { Searcher } from './searcher.js';
 import { type IndexOptions, indexOptions, requested, type Settings, trainedTowers } from './settings.js';
-import { asId } from './stage.js';
+import { checkedId, checkedIds, type Id, type Input } from './stage.js';
 import { tidy } from './tidy.js';
 import { TOWERS_FOLDER } from './towers.js';
 import { type TrainOptions, train } from './train.js';
 import { understand } from './understand.js';
 import type { Workspace } from './workspace.js';
 
-export type Id = string | number;
-
-/** Documents to add. A collection that has not been given their type takes any objects, interfaces included. */
-type Input<D, T = Document extends D ? object : D> = Iterable<T> | AsyncIterable<T> | DocumentSource;
-
-const addOptions = taskOptions.extend({
-  sync: z.boolean().optional(),
-  force: z.boolean().optional(),
-  onBadRow: callback,
-  onPlan: callback,
-});
 const refreshOptions = indexOptions.extend(taskOptions.shape);
-
-function checkedId(call: string, value: unknown): string {
-  const id = asId(value);
-  if (id === undefined)
-    throw new BisonError('BAD_OPTION', `${call}: ${quote(value)} cannot be an id. Give text or a whole number.`);
-  return id;
-}
 
 /** A searchable set of documents in a folder. `D` is the documents' type. */
 export class Collection<D extends object = Document> {
-  private readonly running = new Set<Promise<unknown>>();
-  private lastWrite: Promise<unknown> = Promise.resolve();
-  private closing?: Promise<void>;
+  private readonly calls: Calls;
 
-  private constructor(private readonly workspace: Workspace) {}
+  private constructor(private readonly workspace: Workspace) {
+    this.calls = new Calls(`${workspace.folder}: the collection`);
+  }
 
   /** Opens the collection in a folder, and creates it if it is absent. */
   static async open<D extends object = Document>(folder: string, options: OpenOptions = {}): Promise<Collection<D>> {
@@ -76,16 +68,15 @@ export class Collection<D extends object = Document> {
   add(documents: Input<D>, options: AddOptions = {}): Promise<AddResult> {
     return this.track(async () => {
       const { signal } = parseOptions('add', addOptions, options);
-      return this.inOrder(() => add(this.workspace, documents, options), signal);
+      return this.calls.inOrder(() => add(this.workspace, documents, options), signal);
     });
   }
 
   /** Removes documents, and says how many of them there were. */
   delete(ids: Id | Iterable<Id>): Promise<{ deleted: number }> {
     return this.track(async () => {
-      const list = typeof ids === 'object' && ids !== null && Symbol.iterator in ids ? [...ids] : [ids];
-      const checked = list.map((id) => checkedId('delete', id));
-      return this.inOrder(() =>
+      const checked = checkedIds('delete', ids);
+      return this.calls.inOrder(() =>
         this.workspace.write({}, async (writer) => {
           const deleted = await writer.commit((transaction) => transaction.deleteAll(checked));
           await tidy(this.workspace, writer);
@@ -103,14 +94,26 @@ export class Collection<D extends object = Document> {
   }
 
   search(query: string, options: SearchOptions = {}): Promise<SearchResult<D>> {
-    return this.find('search', options, (searcher) => searcher.search(query)) as Promise<SearchResult<D>>;
+    return this.track(async () => {
+      const search = (request: SearchRequest) => this.find(request, (searcher) => searcher.search(query));
+      return searchReranked(query, parseSearchOptions('search', options), search, scorerIn(this.workspace));
+    }) as Promise<SearchResult<D>>;
+  }
+
+  /** Puts documents that another engine has found in order, best first. */
+  rerank(query: string, ids: Id | Iterable<Id>, options: RerankOptions = {}): Promise<Hit<D>[]> {
+    return this.track(async () => {
+      const chosen = parseOptions('rerank', rerankOptions(DEPTH), options);
+      return rerank(this.workspace, checkQuery('rerank', query), checkedIds('rerank', ids), chosen);
+    }) as Promise<Hit<D>[]>;
   }
 
   /** The documents that are most like one of the collection's own, which is itself left out. */
-  similar(id: Id, options: SearchOptions = {}): Promise<SearchResult<D>> {
-    return this.find('similar', options, (searcher) => searcher.similar(checkedId('similar', id))) as Promise<
-      SearchResult<D>
-    >;
+  similar(id: Id, options: Omit<SearchOptions, 'rerank'> = {}): Promise<SearchResult<D>> {
+    return this.track(async () => {
+      const request = parseSearchOptions('similar', options, searchOptions.omit({ rerank: true }));
+      return this.find(request, (searcher) => searcher.similar(checkedId('similar', id)));
+    }) as Promise<SearchResult<D>>;
   }
 
   /**
@@ -120,7 +123,12 @@ export class Collection<D extends object = Document> {
     queries: Iterable<[string, string]>,
     options: SearchOptions = {},
   ): AsyncGenerator<[string, Map<string, number>]> {
-    for (const [id, text] of queries) yield [id, await this.find('run', options, (searcher) => searcher.scores(text))];
+    const request = parseSearchOptions('run', options);
+    const scores = async (text: string) =>
+      request.rerank
+        ? scoresOf((await this.search(text, options)).hits)
+        : this.track(() => this.find(request, (searcher) => searcher.scores(text)));
+    for (const [id, text] of queries) yield [id, await scores(text)];
   }
 
   /** A query's entities, intent and correction, as far as the collection has heads for them. */
@@ -139,7 +147,7 @@ export class Collection<D extends object = Document> {
   refresh(options: IndexOptions & TaskOptions = {}): Promise<void> {
     return this.track(async () => {
       const { signal: _signal, onProgress: _onProgress, ...changes } = parseOptions('refresh', refreshOptions, options);
-      await unlessAborted(this.lastWrite, options.signal);
+      await unlessAborted(this.calls.lastWrite, options.signal);
       return refresh(this.workspace, requested(changes), options);
     });
   }
@@ -193,38 +201,22 @@ export class Collection<D extends object = Document> {
 
   /** Waits for the calls under way, then frees the collection's files and memory. */
   close(): Promise<void> {
-    this.closing ??= Promise.allSettled(this.running).then(() => this.workspace.close());
-    return this.closing;
+    return this.calls.close(() => this.workspace.close());
   }
 
-  private find<T>(call: string, options: SearchOptions, use: (searcher: Searcher) => Promise<T>): Promise<T> {
-    return this.read((view) => use(new Searcher(view, this.workspace.towers, parseSearchOptions(call, options))));
+  private find<T>(request: SearchRequest, use: (searcher: Searcher) => Promise<T>): Promise<T> {
+    return this.workspace.reader.read((view) => use(new Searcher(view, this.workspace.towers, request)));
   }
 
   private readonly read: Workspace['reader']['read'] = (use) => this.track(() => this.workspace.reader.read(use));
 
   private afterWrites<T>(call: () => Promise<T>): Promise<T> {
-    return this.track(() => this.lastWrite.then(call));
+    return this.track(() => this.calls.lastWrite.then(call));
   }
 
-  /** Writes take effect in the order of their calls, even if the caller does not wait for each. */
-  private inOrder<T>(write: () => Promise<T>, signal?: AbortSignal): Promise<T> {
-    const result = unlessAborted(this.lastWrite, signal).then(write);
-    this.lastWrite = Promise.allSettled([this.lastWrite, result]).then(() => {});
-    return result;
-  }
-
-  private async track<T>(call: () => Promise<T>): Promise<T> {
-    if (this.closing)
-      throw new BisonError('CLOSED', `${this.workspace.folder}: the collection is closed. Open it again.`);
-    const promise = call();
-    this.running.add(promise);
-    try {
-      return await promise;
-    } catch (error) {
+  private track<T>(call: () => Promise<T>): Promise<T> {
+    return this.calls.track(call).catch((error) => {
       throw storageError(this.workspace.folder, error);
-    } finally {
-      this.running.delete(promise);
-    }
+    });
   }
 }

@@ -1,7 +1,12 @@
+import { combine } from '../../index/vectors/arithmetic.js';
+import type { Tower } from '../runtime/tower.js';
+import { type Snippet, type Sought, snippetOf } from '../search/snippets.js';
 import type { Features, Featurizer } from '../text/features.js';
 import { CLICKS, type FieldText, ITEM_SEPARATOR } from '../text/fields.js';
-import { documentWeights, type Statistics } from '../text/weights.js';
-import { analyzerFor, type Schema } from './schema.js';
+import { documentWeights, queryWeights, type Statistics } from '../text/weights.js';
+import { analyzerFor, type Document, Schema } from './schema.js';
+import type { Settings } from './settings.js';
+import type { Towers } from './towers.js';
 
 /** What turns a collection's documents into a tower's input. */
 export interface Reader {
@@ -31,4 +36,29 @@ export function passagesOf(reader: Reader, fields: FieldText[], clicked?: string
   const limit = passages === 'all' ? Number.POSITIVE_INFINITY : passages;
   const own = reader.featurizer.document(fields, documentWeights(fields, reader.statistics), limit);
   return clicked ? [...own, clickPassage(reader, fields, clicked)] : own;
+}
+
+/** A very long query is read in parts, and their vectors are added. */
+export async function queryVector(
+  tower: Tower,
+  query: Omit<FieldText, 'field'>,
+  statistics: Statistics,
+): Promise<Float32Array> {
+  return combine(await tower.encode(tower.featurizer.query(query, queryWeights(query.tokens, statistics))));
+}
+
+/** `passage` is the number of the one that is nearest to the query, if that is known. */
+export async function snippetFor(
+  document: Document,
+  settings: Settings,
+  clauses: Sought[],
+  passage: number | undefined,
+  towers: Pick<Towers, 'forQueries'>,
+): Promise<Snippet | undefined> {
+  const schema = new Schema(settings);
+  const fields = schema.analyze(document);
+  const nearest =
+    passage === undefined ? [] : (await towers.forQueries(settings)).featurizer.passages(fields, passage + 1)[passage];
+  // The passage of learned clicks comes after all of these, and is never shown.
+  return snippetOf(fields, schema.settings.searched, clauses, nearest ?? []);
 }

@@ -7,16 +7,17 @@ import { combine } from '../../index/vectors/arithmetic.js';
 import type { IndexView } from '../../index/view.js';
 import { LIMITS } from '../limits.js';
 import { checkQuery } from '../options.js';
-import type { Tower } from '../runtime/tower.js';
 import { embeddedBackend } from '../search/embedded.js';
 import { explainHit, explainQuery } from '../search/explain.js';
 import { DEPTH, type Mode, type Ranked, rank } from '../search/fusion.js';
+import { isShortNumber, namedAmong, withNamedFirst } from '../search/identifiers.js';
 import type { Hit, SearchRequest, SearchResult } from '../search/options.js';
 import { parseQuery, type Query, type WordClause, wordClauses } from '../search/query.js';
-import { snippetOf } from '../search/snippets.js';
+import type { Found } from '../search/rerank.js';
 import { documentWeights, queryWeights, type Statistics } from '../text/weights.js';
 import type { Occurrence } from '../text/words.js';
 import { narrowByEntities } from './entities.js';
+import { queryVector, snippetFor } from './passages.js';
 import { analyzerFor, type Document, identifierKey, Schema } from './schema.js';
 import { fieldWeights, type Settings } from './settings.js';
 import { statisticsOf } from './statistics.js';
@@ -62,13 +63,14 @@ export class Searcher {
     }
   }
 
-  async search(text: string): Promise<SearchResult> {
+  async search(text: string): Promise<Found> {
     const target = await this.targetOf(this.parse(text));
     const { query, entities } = target;
     const result = {
       ...(await this.present(target)),
       ...(query.mended && { correction: query.mended.text }),
       ...(entities && { entities }),
+      named: target.named !== undefined,
     };
     if (!this.request.explain) return result;
     return {
@@ -82,6 +84,16 @@ export class Searcher {
     const { offset, k } = this.request;
     const found = await this.find(await this.targetOf(this.parse(text)), offset + k);
     return new Map(found.slice(offset).map(({ doc, score }) => [this.view.idOf(doc), score]));
+  }
+
+  /** The cosine of each of these documents' best stored passage. One that has just been deleted has the least. */
+  async cosines(text: string, hits: Hit[]): Promise<number[]> {
+    const { view } = this;
+    const vector = await this.vectorOf(this.parse(text));
+    return hits.map(({ id }) => {
+      const row = storedById(view.store, id);
+      return row ? view.vectorTable().score(vector, row.key) : -1;
+    });
   }
 
   async similar(id: string): Promise<SearchResult> {
@@ -118,10 +130,6 @@ export class Searcher {
     return { documents: this.view.live.size, fields, documentFrequency };
   }
 
-  private tower(): Promise<Tower> {
-    return this.towers.forQueries(this.settings);
-  }
-
   private async eligible(): Promise<Scope> {
     const { view, request } = this;
     return request.filter === undefined ? view.live : view.columns.filter(parseFilter(request.filter), view.live);
@@ -144,37 +152,29 @@ export class Searcher {
       named === undefined &&
       (await narrowByEntities(this.view, this.towers, scope, query.mended?.text ?? query.text, entities));
     const target = { query, clauses: wordClauses(query, this.keyword), scope, named, ...narrowed };
-    if (this.mode === 'keyword') return target;
-    const tower = await this.tower();
-    const parts = tower.featurizer.query(query, queryWeights(query.tokens, this.statistics()));
-    return { ...target, vector: combine(await tower.encode(parts)) };
+    return this.mode === 'keyword' ? target : { ...target, vector: await this.vectorOf(query) };
   }
 
-  /** The one eligible document that a query names. An id spelt exactly wins over other identifiers. */
+  private async vectorOf(query: Query): Promise<Float32Array> {
+    return queryVector(await this.towers.forQueries(this.settings), query, this.statistics());
+  }
+
+  /** The one eligible document that a query names. */
   private named(query: Query, scope: Scope): number | undefined {
     const text = query.text.trim();
     if (text.length > LIMITS.idLength) return undefined;
     const docs = this.view.named(identifierKey(text), scope);
     const exact = docs.length > 0 ? storedById(this.view.store, text)?.key : undefined;
-    // A short number that occurs in the text is more likely a year, a size or a title than someone's row number.
-    const rowNumber =
-      /^\d{1,4}$/.test(text) && this.ownWords.documentFrequency(query.tokens[0].word.term) > 0 && !this.settings.id;
-    if (exact !== undefined && docs.includes(exact) && !rowNumber) return exact;
-    const others = docs.filter((doc) => doc !== exact);
-    return others.length === 1 ? others[0] : undefined;
+    const ordinary =
+      isShortNumber(text) && this.ownWords.documentFrequency(query.tokens[0].word.term) > 0 && !this.settings.id;
+    return namedAmong(docs, exact, ordinary);
   }
 
   private async find({ clauses, vector, scope, named }: Target, count: number): Promise<Ranked<number>[]> {
     if (count === 0 || scope.size === 0) return [];
     const backend = embeddedBackend(this.view, clauses, scope);
     const ranked = await rank(backend, this.mode, vector, count, this.settings.learned?.fusion);
-    if (named === undefined) return ranked;
-    // Its own legs are left out, since they would be known only when the ranking reached down to it.
-    const score = (ranked[0]?.score ?? 0) + 1;
-    return [{ doc: named, score, identifier: { part: score } }, ...ranked.filter(({ doc }) => doc !== named)].slice(
-      0,
-      count,
-    );
+    return withNamedFirst(ranked, named, count);
   }
 
   private async present(target: Target): Promise<SearchResult> {
@@ -205,10 +205,7 @@ export class Searcher {
   }
 
   private async snippet(doc: number, document: Document, { clauses, vector }: Target) {
-    const fields = new Schema(this.settings).analyze(document);
     const best = vector && this.view.vectorTable().bestPassage(vector, doc);
-    const nearest = best === undefined ? [] : (await this.tower()).featurizer.passages(fields, best + 1)[best];
-    // The passage of learned clicks comes after all of these, and is never shown.
-    return snippetOf(fields, this.settings.searched, clauses, nearest ?? []);
+    return snippetFor(document, this.settings, clauses, best, this.towers);
   }
 }

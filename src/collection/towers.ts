@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { BisonError } from '../../index/errors.js';
 import { TASKS, type Task } from '../formats/examples.js';
@@ -8,21 +8,28 @@ import { HEAD_FILE, PRETRAINING_FILE } from '../model/files.js';
 import type { DownloadOptions } from '../model/hub.js';
 import type { Interpreter } from '../queries/interpreter.js';
 import type { Tower } from '../runtime/tower.js';
+import type { Hit } from '../search/options.js';
+import type { Rescorer } from './rescorer.js';
 import type { Settings } from './settings.js';
 
 /** The folder of an index that holds its trained towers, each under its fingerprint. */
 export const TOWERS_FOLDER = 'towers';
 
-/** Opens and verifies one of an index's trained towers. */
-export async function openTrained(index: string, fingerprint: string): Promise<Checkpoint> {
-  const folder = join(index, TOWERS_FOLDER, fingerprint);
-  const checkpoint = await openCheckpoint(folder).catch((error) => {
+/** The trained tower with this fingerprint in a folder of towers, if it is there and sound. */
+export async function trainedIn(towers: string, fingerprint: string): Promise<Checkpoint | undefined> {
+  const checkpoint = await openCheckpoint(resolve(towers, fingerprint)).catch((error) => {
     if (!(error instanceof BisonError)) throw error;
   });
-  if (checkpoint?.fingerprint === fingerprint) return checkpoint;
+  return checkpoint?.fingerprint === fingerprint ? checkpoint : undefined;
+}
+
+/** Opens and verifies one of an index's trained towers. */
+export async function openTrained(index: string, fingerprint: string): Promise<Checkpoint> {
+  const checkpoint = await trainedIn(join(index, TOWERS_FOLDER), fingerprint);
+  if (checkpoint) return checkpoint;
   throw new BisonError(
     'INDEX_DAMAGED',
-    `${folder}: this trained tower is missing or damaged. Restore a backup, or run "bison-search rollback".`,
+    `${join(index, TOWERS_FOLDER, fingerprint)}: this trained tower is missing or damaged. Restore a backup, or run "bison-search rollback".`,
   );
 }
 
@@ -30,8 +37,23 @@ export function isSound(index: string, fingerprint: string): Promise<boolean> {
   return openTrained(index, fingerprint).then(Boolean, () => false);
 }
 
+export function refuseHead({ name, folder, classifies }: Checkpoint): void {
+  if (classifies) {
+    throw new BisonError(
+      'MODEL_UNSUPPORTED',
+      `${name}: this is a cross-encoder or a classifier, and gives no vectors. Use it to rerank, or choose an embedding model.`,
+    );
+  }
+  if ([HEAD_FILE, PRETRAINING_FILE].some((file) => existsSync(join(folder, file)))) {
+    throw new BisonError(
+      'MODEL_UNSUPPORTED',
+      `${name}: this is a head, or an encoder for one, and its vectors do not rank. Use "bison-search pretrain --index", or first train it on triples.`,
+    );
+  }
+}
+
 /** A tower that failed to load has nothing to free. */
-const release = (tower: Promise<Tower | Interpreter>) => tower.then((loaded) => loaded.close()).catch(() => {});
+const release = (tower: Promise<{ close(): Promise<void> }>) => tower.then((loaded) => loaded.close()).catch(() => {});
 
 /** Loads a collection's towers when they are first needed. It keeps the pair in use, and the pair that replaces it. */
 export class Towers {
@@ -39,8 +61,14 @@ export class Towers {
   moved?: { from: string; to: string };
   private readonly loaded = new LRUCache<string, Promise<Tower>>({ max: 4, dispose: release });
   private readonly heads = new LRUCache<string, Promise<Interpreter>>({ max: 2 * TASKS.length, dispose: release });
+  /** One may be in use outside any lock, so they stay until the end. */
+  private readonly rescorers = new Map<string, Promise<Rescorer>>();
 
-  constructor(private readonly folder: string) {}
+  constructor(
+    private readonly folder: string,
+    private readonly threads?: number,
+    private readonly open = (fingerprint: string) => openTrained(folder, fingerprint),
+  ) {}
 
   /** The documents' tower for these settings. If they have vectors already, it is the very model that made them. */
   get(settings: Settings, download: DownloadOptions = {}): Promise<Tower> {
@@ -64,16 +92,11 @@ export class Towers {
     const model = settings.model === this.moved?.from ? this.moved.to : settings.model;
     const revision = model === settings.model ? encoding?.revision : undefined;
     const checkpoint = await openCheckpoint(model, { ...download, revision });
-    if ([HEAD_FILE, PRETRAINING_FILE].some((file) => existsSync(join(checkpoint.folder, file)))) {
-      throw new BisonError(
-        'MODEL_UNSUPPORTED',
-        `${model}: this is a head, or an encoder for one, and its vectors do not rank. Use "bison-search pretrain --index", or first train it on triples.`,
-      );
-    }
+    refuseHead(checkpoint);
     if (encoding && checkpoint.fingerprint !== encoding.fingerprint) {
       throw new BisonError(
         'MODEL_MISMATCH',
-        `${this.folder}: its vectors were made by other weights than those of ${model}. Use the original ${settings.model}, or re-encode with "bison-search refresh --model".`,
+        `${this.folder}: its vectors were made by other weights than those of ${model}. Use the original ${settings.model}, or re-encode its documents, as "bison-search refresh --model" does.`,
       );
     }
     return this.load(settings, checkpoint);
@@ -85,22 +108,32 @@ export class Towers {
     if (!fingerprint) return undefined;
     const load = async () => {
       const { loadInterpreter } = await import('../queries/interpreter.js');
-      const checkpoint = await openTrained(this.folder, fingerprint);
+      const checkpoint = await this.open(fingerprint);
       return loadInterpreter(checkpoint, checkpoint.folder);
     };
     return remembered(this.heads, fingerprint, load);
   }
 
+  /** Scores hits with a model that is not the collection's own. */
+  async rescore(model: string, query: string, hits: Hit[], settings: Settings): Promise<number[]> {
+    const load = async () => {
+      const { Rescorer } = await import('./rescorer.js');
+      return Rescorer.load(model, { precision: settings.precision, gate: settings.gate, threads: this.threads });
+    };
+    const documents = hits.map(({ document }) => document);
+    return (await remembered(this.rescorers, model, load)).score(query, documents, settings);
+  }
+
   async close(): Promise<void> {
-    await Promise.all([...this.loaded.values(), ...this.heads.values()].map(release));
-    this.loaded.clear();
-    this.heads.clear();
+    const caches = [this.loaded, this.heads, this.rescorers];
+    await Promise.all(caches.flatMap((cache) => [...cache.values()].map(release)));
+    for (const cache of caches) cache.clear();
   }
 
   private async trained(settings: Settings, fingerprint: string): Promise<Tower> {
     const known = this.find(settings, fingerprint);
     if (known) return known;
-    const checkpoint = await openTrained(this.folder, fingerprint);
+    const checkpoint = await this.open(fingerprint);
     return this.load(settings, checkpoint, checkpoint.folder);
   }
 
@@ -118,7 +151,11 @@ export class Towers {
 }
 
 /** Loads a thing once, however many ask for it meanwhile. A failure is not remembered. */
-function remembered<T>(cache: LRUCache<string, Promise<T>>, key: string, load: () => Promise<T>): Promise<T> {
+function remembered<T>(
+  cache: Map<string, Promise<T>> | LRUCache<string, Promise<T>>,
+  key: string,
+  load: () => Promise<T>,
+): Promise<T> {
   const loading = cache.get(key) ?? load();
   cache.set(key, loading);
   return loading.catch((error) => {

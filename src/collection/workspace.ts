@@ -26,7 +26,7 @@ export class Workspace {
     readonly options: { threads?: number; lockTimeout: number },
   ) {
     this.reader = new IndexReader(folder);
-    this.towers = new Towers(folder);
+    this.towers = new Towers(folder, options.threads);
     this.opened = this.identity();
   }
 

@@ -4,6 +4,7 @@ import { BisonError, exceeded } from '../../index/errors.js';
 import { writeFolder } from '../../index/files.js';
 import { IndexReader } from '../../index/reader.js';
 import { combine } from '../../index/vectors/arithmetic.js';
+import { type Lexicon, lexiconIn, readLexicon, saveTowers } from '../collection/lexicon.js';
 import type { Document } from '../collection/schema.js';
 import { DEFAULT_SETTINGS, type IndexOptions, indexOptions, requested, type Settings } from '../collection/settings.js';
 import { Towers } from '../collection/towers.js';
@@ -12,7 +13,6 @@ import { loadModel } from '../model/save.js';
 import { parseOptions, threads } from '../options.js';
 import type { Tower } from '../runtime/tower.js';
 import type { Features } from '../text/features.js';
-import { type Lexicon, lexiconIn, readLexicon, saveTowers } from './lexicon.js';
 import { Reading } from './reading.js';
 
 export interface EncoderOptions extends Pick<IndexOptions, 'passages' | 'precision' | 'gate'> {
@@ -20,11 +20,19 @@ export interface EncoderOptions extends Pick<IndexOptions, 'passages' | 'precisi
   threads?: number;
 }
 
-const encoderOptions = indexOptions.pick({ passages: true, precision: true, gate: true }).extend({ threads });
+export const encoderOptions = indexOptions.pick({ passages: true, precision: true, gate: true }).extend({ threads });
 
 function listOf<T>(call: string, items: T[], what: string, accepts: (item: unknown) => boolean): T[] {
   if (Array.isArray(items) && items.every(accepts)) return items;
   throw new BisonError('BAD_OPTION', `${call}: give an array of ${what}.`);
+}
+
+const asDocument = (item: string | object) => (typeof item === 'string' ? { text: item } : (item as Document));
+
+/** A string is a document with only `text`. */
+export function asDocuments(call: string, items: (string | object)[]): Document[] {
+  const accepts = (item: unknown) => ['string', 'object'].includes(typeof item) && item !== null;
+  return listOf(call, items, 'strings or objects', accepts).map(asDocument);
 }
 
 /** Unit vectors for queries and documents, for an index of your own. A document scores as its best passage's cosine. */
@@ -82,16 +90,8 @@ export class Encoder {
 
   /** For each document, a vector for each of its passages. A string is a document with only `text`. */
   async documents(documents: (string | object)[]): Promise<Float32Array[][]> {
-    listOf(
-      'documents',
-      documents,
-      'strings or objects',
-      (item) => ['string', 'object'].includes(typeof item) && item !== null,
-    );
-    return this.encode(
-      this.towers.documents,
-      documents.map((document) => this.documentInputs(document)),
-    );
+    const inputs = asDocuments('documents', documents).map((document) => this.documentInputs(document));
+    return this.encode(this.towers.documents, inputs);
   }
 
   /** What the network reads of a query, for running an exported graph. Only a very long query has several parts. */
@@ -103,7 +103,7 @@ export class Encoder {
 
   /** What it reads of each of a document's passages. */
   documentInputs(document: string | object): Features[] {
-    return this.reading.document(typeof document === 'string' ? { text: document } : (document as Document));
+    return this.reading.document(asDocument(document));
   }
 
   /** Writes the model as safetensors with its configuration, into a new folder that `--model` can load. */

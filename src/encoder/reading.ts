@@ -1,9 +1,9 @@
+import { type Lexicon, schemaOf, statisticsIn } from '../collection/lexicon.js';
 import { passagesOf } from '../collection/passages.js';
-import { analyzerFor, type Document, Schema } from '../collection/schema.js';
-import { DEFAULT_SETTINGS, type Settings } from '../collection/settings.js';
+import { analyzerFor, type Document, type Schema } from '../collection/schema.js';
+import type { Settings } from '../collection/settings.js';
 import type { Features, Featurizer } from '../text/features.js';
 import { queryWeights, type Statistics } from '../text/weights.js';
-import { type Lexicon, statisticsIn } from './lexicon.js';
 
 /** Turns texts into a model's input as a collection would, but without one. */
 export class Reading {
@@ -17,9 +17,7 @@ export class Reading {
     fields: string[],
     passages: Settings['passages'],
   ) {
-    const { language, id, chosen } = lexicon;
-    this.schema = new Schema({ ...DEFAULT_SETTINGS, language, id, fields: chosen, passages });
-    this.schema.register(fields, 'the model');
+    this.schema = schemaOf(lexicon, fields, passages);
     this.statistics = statisticsIn(lexicon);
   }
 

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { BisonError } from '../../index/errors.js';
+import { saveTowers, takeLexicon } from '../collection/lexicon.js';
 import { Schema } from '../collection/schema.js';
 import { DEFAULT_SETTINGS } from '../collection/settings.js';
 import { mean } from '../metrics/arithmetic.js';
@@ -17,7 +18,6 @@ import { type Channel, RUN_FILE } from '../training/process.js';
 import { type Recipe, recipeFor, TRIPLES, type TrainingOptions } from '../training/recipe.js';
 import { trainTowers } from '../training/towers.js';
 import { type NumberedTriple, positivesOf, tripleSet } from '../training/triple-set.js';
-import { saveTowers, takeLexicon } from './lexicon.js';
 import { Reading } from './reading.js';
 import type { TrainModelResult } from './train-model.js';
 

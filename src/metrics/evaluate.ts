@@ -40,7 +40,7 @@ const evaluateOptions = z.strictObject({
 });
 
 /** trec_eval's order: by score, and then by the bytes of the id, both descending. */
-function ranked(results: Map<string, number>): string[] {
+export function inTrecOrder(results: Map<string, number>): string[] {
   return [...results]
     .sort(([a, x], [b, y]) => y - x || Buffer.compare(Buffer.from(b), Buffer.from(a)))
     .map(([id]) => id);
@@ -53,7 +53,7 @@ export function evaluate(qrels: Qrels, run: Run, options: EvaluateOptions = {}):
   const overlapping = [...qrels].filter(([query]) => run.has(query));
 
   const perQuery = (skipMissing ? overlapping : [...qrels]).map(([query, judgments]) => {
-    const results = ranked(run.get(query) ?? new Map()).filter((id) => !(ignoreIdenticalIds && id === query));
+    const results = inTrecOrder(run.get(query) ?? new Map()).filter((id) => !(ignoreIdenticalIds && id === query));
     const judged = [...judgments.values()];
     // trec_eval takes a negative grade for a document that was pooled but never judged.
     const isRelevant = (grade = -1) => grade >= level && grade >= 0;

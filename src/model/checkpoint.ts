@@ -7,6 +7,7 @@ import {
   type Pooling,
   type Prefixes,
   parseArchitecture,
+  parseClassifies,
   parseFields,
   parsePooling,
   parsePrefixes,
@@ -35,6 +36,8 @@ export interface Checkpoint {
   prefixes: Prefixes;
   /** The fields that it was trained on, by field number. */
   fields: string[];
+  /** Whether it is a cross-encoder or another classifier. */
+  classifies?: boolean;
   /** The tower that encodes queries, if training has parted it from this one. */
   query?: Checkpoint;
   /** Reads the weights. `gate` is the gates' value if the checkpoint has none of its own, and `head` names more to keep. */
@@ -99,6 +102,7 @@ export async function openCheckpoint(
     pooling,
     prefixes,
     fields: parseFields(config),
+    classifies: parseClassifies(config),
     query: existsSync(join(folder, QUERY_FOLDER)) ? await openCheckpoint(join(folder, QUERY_FOLDER)) : undefined,
     parameters: async (gate, head) =>
       bisonParameters(

@@ -86,6 +86,12 @@ export function parseFields(config: unknown): string[] {
   return z.object({ bison_fields: z.array(z.string()) }).safeParse(config).data?.bison_fields ?? [];
 }
 
+/** Whether a checkpoint gives a text a score or a class, as a cross-encoder does, and not a vector. */
+export function parseClassifies(config: unknown): boolean {
+  const names = z.object({ architectures: z.array(z.string()) }).safeParse(config).data?.architectures ?? [];
+  return names.some((name) => name.endsWith('ForSequenceClassification'));
+}
+
 /** Reads sentence-transformers' modules.json and pooling configuration. A plain checkpoint has neither. */
 export function parsePooling(model: string, modules: unknown, pooling: unknown): Pooling {
   for (const { type } of z

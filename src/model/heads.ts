@@ -7,6 +7,8 @@ export const CLASSIFIER = 'classifier';
 export const [MLM_DECODER, SPELLING_DECODER] = ['cls.predictions', 'classifier.pieces'];
 export const [MLM_DENSE, MLM_NORM] = ['dense', 'LayerNorm'].map((part) => `${MLM_DECODER}.transform.${part}`);
 
+export const POOLER = 'pooler.dense';
+
 export const withBias = (name: string) => [`${name}.weight`, `${name}.bias`];
 
 /** The tensors of a masked language model's head. */
@@ -24,4 +26,14 @@ export function tokenLogits<T>(
   input: NetworkInput<T>,
 ): T {
   return ops.linear(bison(ops, architecture, input), CLASSIFIER);
+}
+
+/** A cross-encoder's logit for each pair of a query and a document. A pair's segments are BERT's two token types. */
+export function pairLogits<T>(
+  ops: Operations<T>,
+  { architecture }: { architecture: Architecture },
+  input: NetworkInput<T>,
+): T {
+  const first = ops.pool(bison(ops, architecture, { ...input, types: input.segments }), 'cls');
+  return ops.linear(ops.tanh(ops.linear(first, POOLER)), CLASSIFIER);
 }

@@ -15,6 +15,7 @@ export interface Operations<T> {
   multiply(a: T, b: T): T;
   log(x: T): T;
   exp(x: T): T;
+  tanh(x: T): T;
   gelu(x: T): T;
   /** Does nothing except in training. */
   dropout(x: T): T;

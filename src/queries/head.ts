@@ -54,7 +54,7 @@ export class Head {
   private constructor(readonly tower: Tower) {}
 
   static async load(checkpoint: Checkpoint, cache?: GraphOptions['cache']): Promise<Head> {
-    return new Head(await Tower.load(checkpoint, { precision: 'int8', gate: 0, head: true, cache }));
+    return new Head(await Tower.load(checkpoint, { precision: 'int8', gate: 0, head: 'tokens', cache }));
   }
 
   /** A long text is read in parts, each as long as those that it was trained on may be. */

@@ -23,8 +23,13 @@ export function stack(texts: Features[]): Batch {
   return batch;
 }
 
-/** A unit vector for each text. Only texts of equal length share a batch, so nothing is padded or masked. */
+/** A unit vector for each text. */
 export async function encodeInBatches(texts: Features[], run: Runner): Promise<Float32Array[]> {
+  return (await runInBatches(texts, run)).map(normalize);
+}
+
+/** The graph's output for each text. Only texts of equal length share a batch, so nothing is padded or masked. */
+export async function runInBatches(texts: Features[], run: Runner): Promise<Float32Array[]> {
   const filling = new Map<number, number[]>();
   const groups: number[][] = [];
   for (const [i, { ids }] of texts.entries()) {
@@ -42,7 +47,7 @@ export async function encodeInBatches(texts: Features[], run: Runner): Promise<F
     groups.map(async (group) => {
       const pooled = await run(stack(group.map((i) => texts[i])));
       const width = pooled.length / group.length;
-      for (const [row, i] of group.entries()) vectors[i] = normalize(pooled.subarray(row * width, (row + 1) * width));
+      for (const [row, i] of group.entries()) vectors[i] = pooled.subarray(row * width, (row + 1) * width);
     }),
   );
   return vectors;

@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { crc32 } from 'node:zlib';
+import { BisonError } from '../../index/errors.js';
 import type { Checkpoint } from '../model/checkpoint.js';
-import { CLASSIFIER, tokenLogits, withBias } from '../model/heads.js';
+import { CLASSIFIER, POOLER, pairLogits, tokenLogits, withBias } from '../model/heads.js';
 import { cacheFolder } from '../model/hub.js';
 import { textVectors } from '../model/network.js';
 import { measureRanges } from './calibration.js';
@@ -19,9 +20,14 @@ export interface GraphOptions {
   gate: number;
   /** Where the built graph is kept, if not in the user's cache. `false` keeps none. */
   cache?: string | false;
-  /** Give a fine-tuned head's logits for each token, in place of a vector for each text. */
-  head?: boolean;
+  /** In place of a vector for each text: a fine-tuned head's logits for each token, or a cross-encoder's for each pair. */
+  head?: keyof typeof HEADS;
 }
+
+const HEADS = {
+  tokens: { network: tokenLogits, layers: [CLASSIFIER] },
+  pairs: { network: pairLogits, layers: [POOLER, CLASSIFIER] },
+};
 
 /** Raise this with any change to the graph or to its calibration, so that cached graphs are built again. */
 const GRAPH_REVISION = 1;
@@ -33,8 +39,20 @@ export async function encoderGraph(
   samples: () => Batch[],
 ): Promise<Uint8Array> {
   const { architecture, fingerprint } = checkpoint;
-  const network = head ? tokenLogits : textVectors;
-  const load = () => checkpoint.parameters(gate, head ? withBias(CLASSIFIER) : []);
+  const { network, layers } = head ? HEADS[head] : { network: textVectors, layers: [] as string[] };
+  const load = async () => {
+    const parameters = await checkpoint.parameters(gate, layers.flatMap(withBias));
+    if (
+      head === 'pairs' &&
+      !(parameters.has(`${POOLER}.weight`) && parameters.get(`${CLASSIFIER}.weight`)?.shape[0] === 1)
+    ) {
+      throw new BisonError(
+        'MODEL_UNSUPPORTED',
+        `${checkpoint.name}: it does not give one score from BERT's pooler. Choose a bert cross-encoder with one label.`,
+      );
+    }
+    return parameters;
+  };
   const finish = (graph: OnnxGraph, operations: FloatOperations) => {
     const shape = head ? undefined : ['texts', architecture.hidden];
     graph.output('vectors', network(operations, checkpoint, declareInputs(graph)), shape);
@@ -50,13 +68,18 @@ export async function encoderGraph(
     const probe = new OnnxGraph();
     const float = new FloatOperations(probe, parameters, architecture);
     network(float, checkpoint, declareInputs(probe));
-    for (const [name, value] of float.linearInputs) probe.output(name, value);
+    for (const [name, value] of float.linearInputs) {
+      // What follows a cross-encoder's pooling is one row for each pair, and costs nothing in fp32.
+      if (head !== 'pairs' || !layers.includes(name)) probe.output(name, value);
+    }
     const session = await Session.create(probe.encode());
     const ranges = await measureRanges(session, samples()).finally(() => session.release());
     const graph = new OnnxGraph();
     return finish(graph, new Int8Operations(graph, parameters, architecture, ranges));
   };
-  return cache ? cached(join(cache, `${fingerprint}-${gate}-${GRAPH_REVISION}${head ? '-head' : ''}`), build) : build();
+  return cache
+    ? cached(join(cache, `${fingerprint}-${gate}-${GRAPH_REVISION}${head ? `-${head}` : ''}`), build)
+    : build();
 }
 
 function declareInputs(graph: OnnxGraph): Record<'ids' | 'positions' | 'types' | 'segments' | 'weights', Value> {

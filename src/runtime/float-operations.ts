@@ -56,6 +56,10 @@ export class FloatOperations implements Operations<Value> {
     return this.graph.node('Exp', [x]);
   }
 
+  tanh(x: Value): Value {
+    return this.graph.node('Tanh', [x]);
+  }
+
   dropout(x: Value): Value {
     return x;
   }

@@ -54,6 +54,7 @@ export class Int8Operations extends FloatOperations {
   }
 
   override linear(x: Value, name: string, matrix = `${name}.weight`): Value {
+    if (!this.ranges[name]) return super.linear(x, name, matrix);
     const { graph } = this;
     const input = this.quantized.get(x) ?? this.quantize(x, this.ranges[name]);
     this.quantized.set(x, input);

@@ -29,7 +29,7 @@ function leaveRuntime(): void {
   }
 }
 
-/** Worker threads that each run the same graph. They start when there is work for them, and stop by message. */
+/** Worker threads that each run the same graph. They start when there is work, and stop by message. Idle ones let the process end. */
 export class Pool {
   private readonly members: Member[] = [];
   private readonly queue: Job[] = [];
@@ -54,7 +54,10 @@ export class Pool {
   /** Drops the batches that have not started, and waits for the workers to end. */
   async close(): Promise<void> {
     this.fail(new Error('The worker pool is closed.'));
-    for (const { worker } of this.members) worker.postMessage('stop');
+    for (const { worker } of this.members) {
+      worker.ref();
+      worker.postMessage('stop');
+    }
     await Promise.all(this.members.map(({ exited }) => exited));
   }
 
@@ -65,6 +68,7 @@ export class Pool {
       if (member.jobs.length >= BACKLOG) break;
       const job = this.queue[this.next++];
       member.jobs.push(job);
+      member.worker.ref();
       member.worker.postMessage(job.batch);
     }
     // shift() on a long array copies it, so taken jobs are dropped in bulk.
@@ -78,6 +82,7 @@ export class Pool {
     const jobs: Job[] = [];
     worker.on('message', (vectors: Float32Array) => {
       jobs.shift()?.resolve(vectors);
+      if (jobs.length === 0 && !this.failure) worker.unref();
       this.dispatch();
     });
     worker.on('error', (error) => this.fail(error));

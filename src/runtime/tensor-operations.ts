@@ -75,6 +75,7 @@ export class TensorOperations implements Operations<tf.Tensor> {
   readonly multiply = (a: tf.Tensor, b: tf.Tensor): tf.Tensor => tf.mul(a, b);
   readonly log = (x: tf.Tensor): tf.Tensor => tf.log(x);
   readonly exp = (x: tf.Tensor): tf.Tensor => tf.exp(x);
+  readonly tanh = (x: tf.Tensor): tf.Tensor => tf.tanh(x);
   readonly gelu = (x: tf.Tensor): tf.Tensor => gelu(x);
 
   has(name: string): boolean {

@@ -3,6 +3,8 @@ import type { Checkpoint } from '../model/checkpoint.js';
 import { readModelFile } from '../model/files.js';
 import type { Model } from '../model/save.js';
 import { type Features, Featurizer } from '../text/features.js';
+import { TITLE } from '../text/fields.js';
+import { pairsFor } from '../text/pairs.js';
 import { PieceTokenizer } from '../text/pieces.js';
 import { encodeInBatches, stack } from './batches.js';
 import { CALIBRATION_TEXTS } from './calibration.js';
@@ -45,10 +47,14 @@ export class Tower {
 
   static async load(checkpoint: Checkpoint, options: GraphOptions): Promise<Tower> {
     const featurizer = await loadFeaturizer(checkpoint);
-    const samples = () =>
-      CALIBRATION_TEXTS.flatMap((text) => featurizer.query({ text, tokens: [] }, new Map())).map((text) =>
-        stack([text]),
-      );
+    const { positions } = checkpoint.architecture;
+    const inputs = (query: string) =>
+      options.head === 'pairs'
+        ? CALIBRATION_TEXTS.flatMap((text) =>
+            pairsFor(featurizer.tokenizer, positions, query)([{ field: TITLE, text }]),
+          )
+        : featurizer.query({ text: query, tokens: [] }, new Map());
+    const samples = () => CALIBRATION_TEXTS.flatMap(inputs).map((text) => stack([text]));
     // Raw weights are far outside the range that the int8 scales are calibrated for.
     const precision = checkpoint.architecture.weighting === 'raw' ? 'fp32' : options.precision;
     return new Tower(checkpoint, featurizer, await encoderGraph(checkpoint, { ...options, precision }, samples));

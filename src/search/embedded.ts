@@ -1,7 +1,6 @@
 import { byBound, keywordScore } from '../../index/postings/keyword-index.js';
 import { type Clause, maxScore } from '../../index/postings/max-score.js';
 import type { Scope } from '../../index/ranking.js';
-import { combine } from '../../index/vectors/arithmetic.js';
 import type { IndexView } from '../../index/view.js';
 import type { Backend } from './backend.js';
 
@@ -26,10 +25,7 @@ export function embeddedBackend(
       return vector ? [...view.vectorTable().scores(vector, docs)] : docs.map((doc) => keywordScore(clauses, doc));
     },
     async vectors(docs, query) {
-      const table = view.vectorTable();
-      return docs.map((doc) =>
-        combine([0, table.bestPassage(query, doc)].map((passage) => table.vector(table.firstLabel(doc) + passage))),
-      );
+      return docs.map((doc) => view.vectorTable().gist(query, doc));
     },
   };
 }

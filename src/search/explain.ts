@@ -23,6 +23,8 @@ export interface Explanation extends Pick<Ranked<unknown>, 'identifier' | 'deep'
   keyword?: Leg & { words: { word: string; score: number }[]; learned?: number };
   /** The cosine of the best passage; in hybrid mode, with the query after feedback. */
   semantic?: Leg;
+  /** What re-ranking added, to put its own score in place of the legs'. */
+  rerank?: { part: number };
 }
 
 export function explainQuery(

@@ -93,8 +93,7 @@ type Tiers<Doc> = (depth: number) => Promise<Ranked<Doc>[]>;
 function hybridTiers<Doc>(backend: Backend<Doc>, query: Float32Array, fusion: Fusion): Tiers<Doc> {
   let settled: { vector: Float32Array; scales: Scales } | undefined;
   return async (depth) => {
-    const matches = await backend.keywordTop(depth);
-    const nearest = await backend.vectorTop(query, depth);
+    const [matches, nearest] = await Promise.all([backend.keywordTop(depth), backend.vectorTop(query, depth)]);
     const docs = [...new Set([...nearest, ...matches].map(({ doc }) => doc))];
     if (docs.length === 0) return [];
     const keyword = await backend.score(docs);

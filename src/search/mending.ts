@@ -35,13 +35,13 @@ export interface Vocabulary {
 }
 
 /** What a near word counts for, against a typed one. */
-const DISCOUNT = 0.7;
+export const DISCOUNT = 0.7;
 /** The log odds that one edit costs. */
 const EDIT = 4;
 /** At most this many near words stand for a typo, each at least this likely beside the best. */
 const RIVALS = { most: 3, odds: 0.1 };
 /** A query with more unknown words than this is in another language, or is no query. */
-const MOST_MENDED = 6;
+export const MOST_MENDED = 6;
 /** Of a common word's documents, about this many are looked at. */
 const SAMPLED = 500;
 /** So many of the query's rarest words help to choose. */

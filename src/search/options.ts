@@ -7,6 +7,7 @@ import { parseOptions } from '../options.js';
 import type { Entity } from '../text/spans.js';
 import type { Explanation, QueryWord } from './explain.js';
 import { MODES, type Mode } from './fusion.js';
+import { type RerankOptions, rerankOptions } from './rerank.js';
 import type { Snippet } from './snippets.js';
 
 /** For each type of entity, the field that must hold its text, or a function that gives its filter. */
@@ -33,6 +34,8 @@ export interface SearchOptions {
   typos?: boolean;
   /** Turn the entities that the collection's `ner` head finds in the query into filters. */
   entities?: EntityMapping;
+  /** Score the best hits again with a cross-encoder, which is slower and often better. Default: false. */
+  rerank?: boolean | RerankOptions;
   /** Give each hit a `snippet`. Default: false. */
   snippets?: boolean;
   /** Give each hit an `explanation`, and the result the query's `words`. Default: false. */
@@ -58,7 +61,10 @@ export interface SearchResult<Document = Record<string, unknown>> {
   entities?: (Entity & { filter: Filter })[];
 }
 
-const searchOptions = z.strictObject({
+/** How many hits a search re-ranks by default. */
+const RERANKED = 30;
+
+export const searchOptions = z.strictObject({
   k: z.int().nonnegative().default(10),
   offset: z.int().nonnegative().default(0),
   mode: z.enum(MODES).optional(),
@@ -77,15 +83,29 @@ const searchOptions = z.strictObject({
       ),
     )
     .optional(),
+  rerank: z.preprocess(
+    (value) => (value === true ? {} : value === false ? undefined : value),
+    rerankOptions(RERANKED).optional(),
+  ),
   snippets: z.boolean().default(false),
   explain: z.boolean().default(false),
 });
 
 export type SearchRequest = z.output<typeof searchOptions>;
 
-export function parseSearchOptions(call: string, options: SearchOptions): SearchRequest {
-  const request = parseOptions(call, searchOptions, options);
+/** `schema` is for a call that takes other options than `search` does. */
+export function parseSearchOptions<Request extends { offset: number; k: number } = SearchRequest>(
+  call: string,
+  options: object,
+  schema: z.ZodObject = searchOptions,
+): Request {
+  const request = parseOptions(call, schema, options) as Request;
   if (request.offset + request.k > LIMITS.results)
     throw exceeded(call, 'offset + k', LIMITS.results, 'Narrow the search with a filter');
   return request;
+}
+
+/** Hits as a run holds them. */
+export function scoresOf(hits: Hit<unknown>[]): Map<string, number> {
+  return new Map(hits.map(({ id, score }) => [id, score]));
 }

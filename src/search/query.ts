@@ -45,24 +45,24 @@ export function parseQuery(text: string, analyzer: Analyzer, options: { phrases:
   return { text, tokens, phrases, unfinished: options.prefix && last?.end === text.length ? last : undefined };
 }
 
-/**
- * A clause for each distinct term. Stop words count only in a query that has nothing else, such as "to be or not to
- * be".
- */
-export function wordClauses({ tokens, phrases, unfinished, mended }: Query, keyword: KeywordIndex): WordClause[] {
+/** The words that score. Stop words count only in a query that has nothing else, such as "to be or not to be". */
+export function countedWords({ tokens, phrases, unfinished }: Query): Occurrence[] {
   const content = tokens.filter((token) => !token.word.stop || token === unfinished);
+  if (content.length === 0) return tokens;
   // A phrase's documents must all be keyword matches, even if it is made of stop words.
-  const counted =
-    content.length > 0
-      ? [...content, ...phrases.filter((phrase) => phrase.every(({ word }) => word.stop)).flat()]
-      : tokens;
+  return [...content, ...phrases.filter((phrase) => phrase.every(({ word }) => word.stop)).flat()];
+}
+
+/** A clause for each distinct term. */
+export function wordClauses(query: Query, keyword: KeywordIndex): WordClause[] {
+  const { unfinished, mended } = query;
   const clauses = new Map<string, WordClause>();
   const add = (word: Word, share: number, prefix: boolean) => {
     const key = prefix ? '' : word.term;
     const impacts = prefix ? keyword.prefixImpacts(word.text, word.term) : keyword.impacts(word.term);
     clauses.set(key, { word, prefix, impacts, weight: (clauses.get(key)?.weight ?? 0) + share * impacts.idf });
   };
-  for (const token of counted) {
+  for (const token of countedWords(query)) {
     // A typo may still match, in other people's clicks.
     if (!mended?.typed.has(token) || keyword.documentFrequency(token.word.term) > 0)
       add(token.word, 1, token === unfinished);

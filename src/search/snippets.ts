@@ -12,6 +12,9 @@ export interface Snippet {
   highlights: { start: number; end: number }[];
 }
 
+/** A word of the query. */
+export type Sought = Pick<WordClause, 'word' | 'weight' | 'prefix'>;
+
 /** In characters. */
 const LENGTH = 240;
 const LEAD_IN = 60;
@@ -25,11 +28,11 @@ interface Window {
   score: number;
 }
 
-type Match = Occurrence & { clause: WordClause };
+type Match = Occurrence & { clause: Sought };
 
 /** For each match, the share of the query's weight that the window which starts there holds. */
 function windows(source: FieldText, matches: Match[], whole: number): Window[] {
-  const inside = new Map<WordClause, number>();
+  const inside = new Map<Sought, number>();
   let next = 0;
   return matches.map(({ start, clause }) => {
     for (; next < matches.length && matches[next].start < start + LENGTH - LEAD_IN; next++) {
@@ -60,7 +63,7 @@ function toWords({ source: { text, tokens }, start, end }: Window): [number, num
 export function snippetOf(
   fields: FieldText[],
   names: string[],
-  clauses: WordClause[],
+  clauses: Sought[],
   nearest: Span[],
 ): Snippet | undefined {
   const byTerm = new Map(clauses.map((clause) => [clause.word.term, clause]));

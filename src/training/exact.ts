@@ -8,7 +8,7 @@ const DEPTH = 10;
 /** Each query's nDCG@10 when it is ranked against all of the documents, each of which has one vector. */
 export function exactNdcg(queries: Float32Array[], documents: Float32Array[], gains: Map<number, number>[]): number[] {
   const table = new VectorTable(documents[0].length);
-  table.append({ firstDoc: 0, counts: new Int32Array(documents.length).fill(1), vectors: pack(documents) });
+  table.append({ counts: new Int32Array(documents.length).fill(1), vectors: pack(documents) });
   const docs = [...documents.keys()];
   const places = Int32Array.from(docs);
   return queries.map((query, i) => {

@@ -185,7 +185,7 @@ export class TowerRungs {
     const table = new VectorTable(manifest.dimension);
     const append = (doc: number, vectors: Uint8Array = new Uint8Array()) => {
       const counts = new Int32Array(doc + 1 - table.docs).fill(vectors.length / strideOf(manifest.dimension), -1);
-      table.append({ firstDoc: table.docs, counts, vectors });
+      table.append({ counts, vectors });
     };
     const encoded = new Encoded(join(folder, ENCODED_FILE));
     await encoded

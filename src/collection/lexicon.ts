@@ -4,14 +4,14 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import type { Connection } from '../../index/connection.js';
 import { snapshotFrequencies } from '../../index/snapshot.js';
-import type { Schema } from '../collection/schema.js';
-import type { Encoding, Settings } from '../collection/settings.js';
-import { takeSnapshot } from '../collection/statistics.js';
 import { QUERY_FOLDER } from '../model/checkpoint.js';
 import { readModelFile, STATISTICS_FILE } from '../model/files.js';
 import { type Model, saveModel } from '../model/save.js';
 import { LANGUAGES } from '../text/languages.js';
 import type { Statistics } from '../text/weights.js';
+import { Schema } from './schema.js';
+import { DEFAULT_SETTINGS, type Encoding, type Settings } from './settings.js';
+import { takeSnapshot } from './statistics.js';
 
 const lexicon = z.object({
   language: z.enum(LANGUAGES),
@@ -63,6 +63,17 @@ export async function takeLexicon(bodies: string[], schema: Schema, signal?: Abo
 export function statisticsIn({ documents, fields, frequencies }: Lexicon): Statistics {
   const byTerm = new Map(frequencies);
   return { documents, fields, documentFrequency: (term) => byTerm.get(term) ?? 1 };
+}
+
+/** How a model reads documents. Its own `fields` take their numbers first. */
+export function schemaOf(
+  { language, id, chosen }: Lexicon,
+  fields: string[],
+  passages = DEFAULT_SETTINGS.passages,
+): Schema {
+  const schema = new Schema({ ...DEFAULT_SETTINGS, language, id, fields: chosen, passages });
+  schema.register(fields, 'the model');
+  return schema;
 }
 
 /** Writes a model of one tower or two, which `--model` and `Encoder.open` load. */
