@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { using } from '../src/cli/shared.js';
 import { CLUSTER_MODES } from '../src/cluster/searcher.js';
 import {
@@ -14,6 +15,7 @@ import type { Dataset } from './dataset.js';
 import { median, printTable, timed, timeEach } from './report.js';
 
 const TIMED_QUERIES = 300;
+const LEASE_RENEWAL = 32_000;
 
 interface Sizes {
   store: { size_in_bytes: number };
@@ -28,12 +30,17 @@ async function call<T>(url: string, method: string, path: string): Promise<T> {
 
 /** One copy's bytes on disk, and those of them that a vector search wants in memory. */
 async function sizesOf(url: string, index: string): Promise<number[]> {
+  // What a node keeps of recent writes, in case a replica needs them, is dropped by a merge once the replicas' leases have moved on.
+  for (const _ of [1, 2]) {
+    await call(url, 'POST', `${index}/_flush`);
+    await setTimeout(LEASE_RENEWAL);
+  }
   await call(url, 'POST', `${index}/_forcemerge?max_num_segments=1`);
   await call(url, 'POST', `${index}/_refresh`);
   const stats = await call<{ _all: { primaries: Sizes } }>(url, 'GET', `${index}/_stats?include_segment_file_sizes`);
   const files = stats._all.primaries.segments.file_sizes;
   const total = (extensions: string[]) => extensions.reduce((sum, name) => sum + (files[name]?.size_in_bytes ?? 0), 0);
-  return [total(Object.keys(files)), total(['vec', 'vex', 'Others'])];
+  return [total(Object.keys(files)), total(['vec', 'vex'])];
 }
 
 /** Exports each data set's index, and measures the cluster beside it. The cluster must take plain, anonymous requests. */

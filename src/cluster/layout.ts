@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Manifest } from '../../index/manifest.js';
-import type { Settings } from '../collection/settings.js';
+import { fieldWeights, type Settings } from '../collection/settings.js';
 
 /** Raise this with any change to the records or the mapping. */
 export const CLUSTER_FORMAT = 1;
@@ -41,8 +41,10 @@ export function layoutOf(
 /** A hash of all that goes into every record. While it stays the same, only changed documents need sending. */
 export function recipeOf({ format, fingerprint, statistics, settings }: Layout): string {
   const { id, fields, passages, language, precision, gate, encoding, searched, learned } = settings;
+  // A field that is met later has a weight of 1, and changes no other document's record.
+  const weights = fieldWeights(settings).flatMap((weight, field) => (weight === 1 ? [] : [searched[field], weight]));
   const recipe = [
-    [format, id, fields, language, learned?.weights, learned?.clicks],
+    [format, id, fields, language, weights, learned?.clicks ?? 0],
     encoding && [fingerprint, statistics, passages, precision, gate, searched.slice(0, encoding.fields.length)],
   ];
   return hash('sha256', JSON.stringify(recipe)).slice(0, 12);

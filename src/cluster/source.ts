@@ -28,7 +28,9 @@ export class Source {
       ...layoutOf(name, manifest, (field) => (lengths[field]?.total ?? 0) / (lengths[field]?.documents || 1)),
       statistics: this.lexicon && statisticsKey(this.lexicon),
     };
-    this.clicksOf = clicksIn(store, settings.learned);
+    // Clicks are kept for the next training even if nothing ranks by them, and then need not leave this machine.
+    const { learned } = settings;
+    this.clicksOf = clicksIn(store, learned?.clicks || learned?.documentTower ? learned : undefined);
   }
 
   rows(): Iterable<StoredRow> {

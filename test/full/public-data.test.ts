@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { evaluate, readDocuments, readQrels, readQueries, readRun } from '../../dist/src/index.js';
-import { all, cli, freshPath, project } from '../support/helpers.js';
+import { all, cli, fileOf, freshPath, project } from '../support/helpers.js';
 
 const DATA = process.env.BISON_DATA ?? project('../shared/data');
 const data = (path: string) => join(DATA, path);
@@ -92,6 +92,18 @@ describe.skipIf(!existsSync(DATA))('public data', () => {
       await readQrels(data('msmarco-dl/qrels/dl19.tsv')),
     );
     expect((await readQueries(data('msmarco-official/topics.msmarco-passage.dev-subset.txt'))).size).toBe(6980);
+  });
+
+  it.each([
+    ['dl19', 0.72],
+    ['dl20', 0.67],
+  ])("re-ranks BM25's top 100 of %s to an nDCG@10 of %s or better", async (year, floor) => {
+    const index = freshPath();
+    await cli(['index', data('msmarco-dl'), '--index', index, '--model', 'none']);
+    const inputs = ['--run', data(`msmarco-dl/runs/bm25.${year}.trec`), '--queries', data('msmarco-dl/queries.jsonl')];
+    const run = await readRun(fileOf('run', (await cli(['rerank', ...inputs, '--index', index])).stdout));
+    const { metrics } = evaluate(await readQrels(data(`msmarco-dl/qrels/${year}.tsv`)), run);
+    expect(metrics['ndcg@10']).toBeGreaterThanOrEqual(floor);
   });
 
   it.each([

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 from huggingface_hub import hf_hub_download
-from sentence_transformers import SentenceTransformer
+from sentence_transformers import CrossEncoder, SentenceTransformer
 from tokenizers import Tokenizer
 from transformers import AutoModel
 
@@ -30,6 +30,7 @@ TOKENIZED = ENCODED + [
     "ΟΔΟΣ Привет, мир! 𠀀𠀁",
     "a" * 150 + " pneumonoultramicroscopicsilicovolcanoconiosis",
 ]
+QUESTIONS = ["what did the lighthouse keeper eat", "50 ft hose", "Zürich"]
 BASE = "sentence-transformers/all-MiniLM-L6-v2"
 MODELS = {
     BASE: "",
@@ -61,5 +62,10 @@ with torch.no_grad():
     first = [bert(torch.tensor([ids])).last_hidden_state[0, 0] for ids in models[BASE]["ids"][: len(ENCODED)]]
 cls = rounded(torch.nn.functional.normalize(torch.stack(first)))
 
+pairs = [(query, text) for query in QUESTIONS for text in ENCODED]
+logits = CrossEncoder("cross-encoder/ms-marco-MiniLM-L6-v2").predict(pairs, activation_fn=torch.nn.Identity())
+crossed = [[*pair, round(float(logit), 4)] for pair, logit in zip(pairs, logits)]
+
 path = Path(__file__).parent.parent / "fixtures" / "reference.json"
-path.write_text(json.dumps({"texts": TOKENIZED, "models": models, "cls": cls}, separators=(",", ":")) + "\n")
+reference = {"texts": TOKENIZED, "models": models, "cls": cls, "pairs": crossed}
+path.write_text(json.dumps(reference, separators=(",", ":")) + "\n")
