@@ -20,6 +20,7 @@ import { measurePretraining } from './queries/towers.js';
 import { measureUnderstanding, PARTS } from './queries/understand.js';
 import { printTable } from './report.js';
 import { measureScale } from './scale.js';
+import { measureServer } from './server.js';
 import { measureSpeed } from './speed.js';
 import { measureTraining, type TrainingBenchmark } from './training.js';
 
@@ -164,6 +165,12 @@ program
   .action(async (folders: string[], options: { url: string[]; split: string; work: string }) =>
     measureCluster(await Promise.all(folders.map((folder) => loadDataset(folder, options))), options),
   );
+program
+  .command('server')
+  .description("the server's throughput beside the library's, with writes going on")
+  .argument('<folder>', 'a BEIR folder')
+  .addOption(workOption())
+  .action(async (folder: string, { work }: { work: string }) => measureServer(await loadDataset(folder, {}), work));
 
 console.log(`${availableParallelism()} cores, ${cpus()[0].model}, Node ${process.versions.node}`);
 try {

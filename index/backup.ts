@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { copyFile, cp, mkdir, rename, rm } from 'node:fs/promises';
+import { statSync } from 'node:fs';
+import { copyFile, cp, mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { Connection } from './connection.js';
 import { storageError } from './errors.js';
 import { refuseUnlessEmpty, syncFolder } from './files.js';
 import { IndexReader } from './reader.js';
@@ -46,4 +48,15 @@ export async function backUp<Settings>(
       });
     })
     .finally(() => reader.close());
+}
+
+/** Copies another live database of an index's folder, with its permissions, if there is one. */
+export async function backUpBeside(folder: string, out: string, file: string): Promise<void> {
+  const { mode } = statSync(join(folder, file), { throwIfNoEntry: false }) ?? {};
+  if (mode === undefined) return;
+  await writeFile(join(out, file), '', { mode });
+  const connection = new Connection(join(folder, file));
+  // As for the store, an open read keeps the copy from starting again at each write.
+  connection.db.exec('BEGIN; SELECT count(*) FROM sqlite_schema');
+  await connection.db.backup(join(out, file)).finally(() => connection.close());
 }

@@ -6,7 +6,7 @@ import { dueForMerge, mergeSegments } from './postings/segments.js';
 import type { IndexReader } from './reader.js';
 import { migrate, Store, writeManifest } from './store.js';
 import { Transaction } from './transaction.js';
-import { SCANNED_TAIL, type VectorIndex } from './vectors/vector-index.js';
+import { hasGraph, SCANNED_TAIL, type VectorIndex } from './vectors/vector-index.js';
 
 /** The graph file is rewritten whole, so that waits until this share of the vectors is missing from it. */
 const CHECKPOINT_SHARE = 0.05;
@@ -78,7 +78,7 @@ export class IndexWriter<Settings> {
   async growGraph(signal?: AbortSignal): Promise<void> {
     const { nextLabel, graph } = this.manifest;
     const saved = graph?.labels ?? 0;
-    if (nextLabel - saved > SCANNED_TAIL) await this.extendGraph(signal);
+    if (hasGraph(nextLabel - saved)) await this.extendGraph(signal);
     await this.checkpointGraph(saved + 8 * SCANNED_TAIL, signal);
   }
 
@@ -87,7 +87,7 @@ export class IndexWriter<Settings> {
     const { nextLabel, graph } = this.manifest;
     const present = graph && statSync(join(this.folder, graph.file), { throwIfNoEntry: false })?.size === graph.bytes;
     const saved = present && !(await this.reader.read((view) => view.graphUnusable)) ? graph.labels : 0;
-    if (nextLabel > SCANNED_TAIL && nextLabel - saved > lag) await this.saveGraph(signal);
+    if (hasGraph(nextLabel) && nextLabel - saved > lag) await this.saveGraph(signal);
     else this.removeUnusedGraphs();
   }
 

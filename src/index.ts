@@ -42,11 +42,14 @@ export {
   pretrainModel,
   type Stage,
 } from './queries/pretrain.js';
+export { formatReport, type ReportOptions } from './report/report.js';
 export type { Explanation, QueryWord } from './search/explain.js';
 export type { Mode } from './search/fusion.js';
 export type { EntityMapping, Hit, SearchOptions, SearchResult } from './search/options.js';
 export type { RerankOptions } from './search/rerank.js';
 export type { Snippet } from './search/snippets.js';
+export type { ServeOptions } from './server/options.js';
+export { type Server, serve } from './server/serve.js';
 export type { Progress, TaskOptions } from './task.js';
 export type { Features } from './text/features.js';
 export type { Language } from './text/languages.js';

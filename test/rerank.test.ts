@@ -52,6 +52,12 @@ describe('a reranker', () => {
     expect(ranked.map(({ document }) => document)).toEqual(ranked.map(({ index }) => candidates[index]));
   });
 
+  it('reads nested text by path, and refuses candidates in which it finds none', async () => {
+    const [model, hits] = [await reranker(), ['Wool socks', 'A steel kettle'].map((text) => ({ _source: { text } }))];
+    await expect(model.rerank('kettle', hits)).rejects.toThrow(/no candidate has any text/);
+    expect((await model.rerank('kettle', hits, { fields: ['_source.text'] }))[0].index).toBe(1);
+  });
+
   it('does not keep a process alive that forgets to close it', async () => {
     const { done } = script(`
       const films = await Collection.open('${freshPath()}', { model: 'none' });

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { open, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import hnswlib from 'hnswlib-node';
 import { BisonError } from '../errors.js';
 import { checksumOf, syncFolder } from '../files.js';
 import type { GraphCheckpoint } from '../manifest.js';
+import { hnswlib, type NativeGraph } from './hnswlib.js';
 
 const LINKS = 16;
 const BUILD_BREADTH = 128;
@@ -15,18 +15,25 @@ const SEARCH_BREADTH = 200;
 export class Hnsw {
   /** Every label below this has been added or passed over. */
   labels = 0;
-  private readonly index: hnswlib.HierarchicalNSW;
   /** hnswlib takes plain arrays only. */
   private readonly point: number[];
 
-  private constructor(private readonly dimension: number) {
-    this.index = new hnswlib.HierarchicalNSW('ip', dimension);
+  private constructor(
+    private readonly index: NativeGraph,
+    private readonly dimension: number,
+  ) {
     this.point = new Array(dimension).fill(0.5);
   }
 
-  static empty(dimension: number): Hnsw {
-    const graph = new Hnsw(dimension);
-    graph.clear();
+  private static uninitialised(dimension: number): Hnsw | undefined {
+    const library = hnswlib();
+    return library ? new Hnsw(new library.HierarchicalNSW('ip', dimension), dimension) : undefined;
+  }
+
+  /** Undefined if the library is not installed. */
+  static empty(dimension: number): Hnsw | undefined {
+    const graph = Hnsw.uninitialised(dimension);
+    graph?.clear();
     return graph;
   }
 
@@ -35,7 +42,7 @@ export class Hnsw {
     const path = join(folder, checkpoint.file);
     if ((await checksumOf(path).catch(() => undefined)) !== checkpoint.checksum) return undefined;
     // A failed load leaves a filled object pointing at freed memory, so this one is never initialised.
-    const graph = new Hnsw(dimension);
+    const graph = Hnsw.uninitialised(dimension) as Hnsw;
     graph.labels = checkpoint.labels;
     return graph.index.readIndex(path).then(
       () => graph,

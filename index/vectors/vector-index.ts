@@ -3,6 +3,7 @@ import type { GraphCheckpoint } from '../manifest.js';
 import { overdue, pause } from '../pace.js';
 import { best, type Scope, type Scored, type TieBreak } from '../ranking.js';
 import { Hnsw } from './hnsw.js';
+import { hnswlib } from './hnswlib.js';
 import { eligibleFrom, searchGraph } from './neighbours.js';
 import type { VectorTable } from './table.js';
 import { Twins } from './twins.js';
@@ -10,11 +11,15 @@ import { Twins } from './twins.js';
 /** Up to this many vectors outside the graph are simply scanned. A collection this small has no graph at all. */
 export const SCANNED_TAIL = 2048;
 
+/** Whether an index of so many vectors has a graph. */
+export const hasGraph = (labels: number) => labels > SCANNED_TAIL && hnswlib() !== false;
+
 /** Nearest-neighbour search: the graph for the vectors that it holds, and an exact scan for the newer ones. */
 export class VectorIndex {
   /** The file that the graph was last loaded from or saved to, and whether that worked. */
   checkpoint?: { file: string; usable: boolean };
-  private graph: Hnsw;
+  /** There is none without hnswlib-node, and every vector is then scanned. */
+  private graph?: Hnsw;
   private readonly twins: Twins;
   private saving?: Promise<unknown>;
   private replaying = false;
@@ -27,7 +32,7 @@ export class VectorIndex {
 
   /** Switches to a checkpoint that is well ahead of the graph in memory. */
   async adopt(folder: string, checkpoint: GraphCheckpoint | undefined): Promise<void> {
-    if (!checkpoint || checkpoint.file === this.checkpoint?.file) return;
+    if (!this.graph || !checkpoint || checkpoint.file === this.checkpoint?.file) return;
     if (checkpoint.labels - this.graph.labels <= SCANNED_TAIL) return;
     const loaded = await Hnsw.load(folder, checkpoint, this.table.dimension);
     this.checkpoint = { file: checkpoint.file, usable: loaded !== undefined };
@@ -39,7 +44,7 @@ export class VectorIndex {
 
   /** Adds the vectors that the graph lacks, in slices. */
   async extend(rest: () => Promise<void>): Promise<void> {
-    while (!this.closed && this.graph.labels < this.table.labels) {
+    while (this.graph && !this.closed && this.graph.labels < this.table.labels) {
       if (this.saving) {
         await this.saving;
         continue;
@@ -54,7 +59,7 @@ export class VectorIndex {
 
   /** Extends a graph that has fallen behind, without keeping the process alive. Searches are exact meanwhile. */
   replayInBackground(): void {
-    if (this.replaying || this.table.labels - this.graph.labels <= SCANNED_TAIL) return;
+    if (!this.graph || this.replaying || this.table.labels - this.graph.labels <= SCANNED_TAIL) return;
     this.replaying = true;
     const rest = () => setTimeout(0, undefined, { ref: false }).then(() => pause());
     // If the graph cannot grow, the scan still gives right answers, so a failure only ends the replays.
@@ -69,7 +74,7 @@ export class VectorIndex {
   }
 
   async save(folder: string): Promise<GraphCheckpoint> {
-    const saved = this.graph.save(folder);
+    const saved = (this.graph as Hnsw).save(folder);
     this.saving = Promise.allSettled([saved]).then(() => {
       this.saving = undefined;
     });
@@ -81,9 +86,9 @@ export class VectorIndex {
   /** The n documents whose best passages are nearest to the query. */
   top(query: Float32Array, n: number, scope: Scope, tieBreak: TieBreak): Scored[] {
     const { graph, table, twins } = this;
-    twins.catchUp();
-    const found = graph.size === 0 ? undefined : searchGraph({ graph, table, twins }, query, n, scope);
-    const unreached = !found ? 0 : graph.labels < table.labels ? table.docOf(graph.labels) : table.docs;
+    if (graph) twins.catchUp();
+    const found = graph?.size ? searchGraph({ graph, table, twins }, query, n, scope) : undefined;
+    const unreached = !(graph && found) ? 0 : graph.labels < table.labels ? table.docOf(graph.labels) : table.docs;
     const docs = eligibleFrom(unreached, scope);
     for (const doc of found ?? []) if (doc < unreached) docs.push(doc);
 
@@ -99,6 +104,6 @@ export class VectorIndex {
   async close(): Promise<void> {
     this.closed = true;
     await this.saving;
-    this.graph.clear();
+    this.graph?.clear();
   }
 }

@@ -1,11 +1,15 @@
+import { writeFile } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
+import { quote, reason } from '../../index/errors.js';
 import {
   BisonError,
   compare,
   type EvaluateOptions,
   type Evaluation,
   evaluate,
+  formatReport,
   type Qrels,
+  type ReportOptions,
   type Run,
   readQrels,
   readQueries,
@@ -14,9 +18,10 @@ import {
 } from '../index.js';
 import { DEFAULT_METRICS } from '../metrics/evaluate.js';
 import { parseMetric } from '../metrics/measures.js';
-import { type Place, usingAny, withPlace } from './place.js';
+import { formatP } from '../metrics/significance.js';
+import { type AnyCollection, type Place, usingAny, withPlace } from './place.js';
 import { commaList, decimal, jsonOption, type RerankFlags, reranking, withRanking, withRerank } from './shared.js';
-import { aligned, note, printJson, printLines } from './terminal.js';
+import { aligned, labelOf, note, printJson, printLines } from './terminal.js';
 
 interface Flags
   extends EvaluateOptions,
@@ -29,6 +34,7 @@ interface Flags
   model?: string;
   metrics: string[];
   perQuery?: boolean;
+  report?: string;
   json?: boolean;
 }
 
@@ -37,25 +43,36 @@ type Named = Evaluation & { name: string };
 /** How deep a metric without a depth looks, as in TREC. */
 const FULL_DEPTH = 1000;
 
-async function searchJudged(path: string, qrels: Qrels, flags: Flags): Promise<Run> {
-  const { model, k, mode, filter, phrases, typos, metrics, rerank } = reranking(flags);
-  const queries = [...(await readQueries(path))].filter(([id]) => qrels.has(id));
+async function searchJudged(
+  collection: AnyCollection,
+  queries: Map<string, string>,
+  qrels: Qrels,
+  flags: Flags,
+): Promise<Run> {
+  const { k, mode, filter, phrases, typos, metrics, rerank } = reranking(flags);
+  const judged = [...queries].filter(([id]) => qrels.has(id));
   // At least 100, as `search --queries` gives, so that ties at a metric's depth fall as they would in that run.
   const depth = Math.max(100, ...metrics.map((metric) => parseMetric(metric).depth ?? FULL_DEPTH));
-  return usingAny(flags, { model }, async (collection) => {
-    const run: Run = new Map();
-    for await (const [id, results] of collection.run(queries, {
-      k: k ?? depth,
-      mode,
-      filter,
-      phrases,
-      typos,
-      rerank,
-    })) {
-      if (results.size > 0) run.set(id, results);
-    }
-    return run;
+  const run: Run = new Map();
+  for await (const [id, results] of collection.run(judged, { k: k ?? depth, mode, filter, phrases, typos, rerank })) {
+    if (results.size > 0) run.set(id, results);
+  }
+  return run;
+}
+
+async function writeReport(
+  path: string,
+  qrels: Qrels,
+  runs: [string, Run][],
+  options: ReportOptions,
+  collection?: AnyCollection,
+) {
+  const fields = (await collection?.info())?.fields.map(({ name }) => name) ?? [];
+  const label = async (id: string) => labelOf(await collection?.get(id), fields);
+  await writeFile(path, await formatReport(qrels, runs, { ...options, labelOf: label })).catch((error) => {
+    throw new BisonError('BAD_OPTION', `--report: ${reason(error)}. Name a file in a folder that exists.`);
   });
+  note(`Wrote ${path}.`);
 }
 
 function table(runs: Named[], perQuery?: boolean): string[] {
@@ -68,9 +85,7 @@ function table(runs: Named[], perQuery?: boolean): string[] {
     const tests = run === baseline ? undefined : compare(baseline, run);
     const cell = (metric: string) => {
       const p = tests?.[metric].p;
-      return (
-        run.metrics[metric].toFixed(4) + (p === undefined ? '' : p < 0.001 ? ' (p<0.001)' : ` (p=${p.toFixed(3)})`)
-      );
+      return run.metrics[metric].toFixed(4) + (p === undefined ? '' : ` (${formatP(p)})`);
     };
     return [run.name, ...names.map(cell), ...Object.values(run.queries).map(String)];
   });
@@ -81,7 +96,7 @@ function table(runs: Named[], perQuery?: boolean): string[] {
   ];
 }
 
-function report(runs: Named[], withQueries?: boolean): object {
+function asJson(runs: Named[], withQueries?: boolean): object {
   const described = runs.map((run, i) => {
     const { perQuery, ...means } = run;
     return { ...means, ...(withQueries && { perQuery }), ...(i > 0 && { comparison: compare(runs[0], run) }) };
@@ -91,26 +106,36 @@ function report(runs: Named[], withQueries?: boolean): object {
 
 async function evalCommand(flags: Flags): Promise<void> {
   const index = flags.index ?? flags.name;
-  const { run: files = [], queries, metrics, level, skipMissing, ignoreIdenticalIds } = flags;
-  if ((index === undefined) !== (queries === undefined) || (index === undefined && files.length === 0)) {
+  const { run: files = [], report, metrics, level, skipMissing, ignoreIdenticalIds } = flags;
+  if (index === undefined ? files.length === 0 : flags.queries === undefined) {
     throw new BisonError(
       'BAD_OPTION',
       'eval: there is nothing to score. Give --run FILE, or both --index DIR and --queries FILE.',
     );
   }
+  // A slip such as "--report run.trec" would otherwise overwrite a run.
+  if (report !== undefined && !/\.html?$/i.test(report))
+    throw new BisonError('BAD_OPTION', `--report: ${quote(report)} is not a page. Give a name that ends in .html.`);
   for (const metric of metrics) parseMetric(metric);
+  const scoring = { metrics, level, skipMissing, ignoreIdenticalIds };
   const qrels = await readQrels(flags.qrels);
-  const runs: Named[] = [];
-  const score = (name: string, run: Run) => {
-    const evaluation = evaluate(qrels, run, { metrics, level, skipMissing, ignoreIdenticalIds });
+  const queries = flags.queries === undefined ? undefined : await readQueries(flags.queries);
+  const runs: [string, Run][] = [];
+  for (const file of files) runs.push([file, await readRun(file)]);
+
+  const score = ([name, run]: [string, Run]): Named => {
     const judged = [...run].some(([query, results]) => [...results.keys()].some((id) => qrels.get(query)?.has(id)));
     if (!judged)
       note(`${name}: none of its results is judged. Check that ${flags.qrels} is for the same documents and queries.`);
-    runs.push({ name, ...evaluation });
+    return { name, ...evaluate(qrels, run, scoring) };
   };
-  for (const file of files) score(file, await readRun(file));
-  if (index !== undefined && queries !== undefined) score(index, await searchJudged(queries, qrels, flags));
-  await (flags.json ? printJson(report(runs, flags.perQuery)) : printLines(table(runs, flags.perQuery)));
+  const finish = async (collection?: AnyCollection) => {
+    if (collection && queries) runs.push([index as string, await searchJudged(collection, queries, qrels, flags)]);
+    const scored = runs.map(score);
+    await (flags.json ? printJson(asJson(scored, flags.perQuery)) : printLines(table(scored, flags.perQuery)));
+    if (report !== undefined) await writeReport(report, qrels, runs, { ...scoring, queries }, collection);
+  };
+  await (index === undefined ? finish() : usingAny(flags, { model: flags.model }, finish));
 }
 
 export function defineEval(program: Command): void {
@@ -119,7 +144,7 @@ export function defineEval(program: Command): void {
     .description('score runs, or an index, against judgments')
     .requiredOption('--qrels <file>', 'judgments in TREC, MS MARCO or BEIR form')
     .option('--run <file...>', 'runs in TREC or MS MARCO form; the first is the baseline')
-    .option('--queries <file>', 'the queries to search an index for')
+    .option('--queries <file>', 'the queries to search an index for, and to show in a report')
     .addOption(
       new Option('--metrics <list>', 'ndcg, ncg, mrr, map, recall or precision, each with an optional @depth')
         .argParser(commaList)
@@ -128,7 +153,8 @@ export function defineEval(program: Command): void {
     .option('-l, --level <grade>', 'the least grade that is relevant, except to ndcg and ncg (default: 1)', decimal)
     .option('--skip-missing', 'leave out judged queries that a run lacks, instead of scoring them 0')
     .option('--ignore-identical-ids', "drop a hit whose id is the query's own, as BEIR does")
-    .option('--per-query', "print each query's scores too");
+    .option('--per-query', "print each query's scores too")
+    .option('--report <file.html>', 'also write a page of wins, losses and the worst queries');
   withRanking(withRerank(withPlace(command)), 'as deep as the metrics look')
     .addOption(jsonOption())
     .action(evalCommand);

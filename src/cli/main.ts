@@ -1,7 +1,7 @@
 #!/usr/bin/env node
-import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { BisonError, reason } from '../../index/errors.js';
+import { VERSION } from '../version.js';
 import { defineEval } from './eval.js';
 import { defineExport } from './export.js';
 import { defineIndex } from './index.js';
@@ -9,14 +9,13 @@ import { defineMaintenance } from './maintain.js';
 import { defineQueries } from './queries.js';
 import { defineRerank } from './rerank.js';
 import { defineSearch } from './search.js';
+import { defineServe } from './serve.js';
 import { Interrupted, note } from './terminal.js';
 import { defineTraining } from './train.js';
 
-const { version } = createRequire(import.meta.url)('../../../package.json');
-
 const program = new Command('bison-search')
   .description('Hybrid keyword and neural search over your own documents.')
-  .version(version)
+  .version(VERSION)
   .configureOutput({
     outputError: (message) =>
       note(
@@ -34,6 +33,7 @@ for (const define of [
   defineTraining,
   defineQueries,
   defineExport,
+  defineServe,
   defineMaintenance,
 ])
   define(program);

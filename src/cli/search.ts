@@ -1,5 +1,4 @@
 import { type Command, Option } from 'commander';
-import { valuesAt } from '../../index/paths.js';
 import { RUN_FORMATS } from '../formats/trec.js';
 import {
   BisonError,
@@ -23,7 +22,7 @@ import {
   withRanking,
   withRerank,
 } from './shared.js';
-import { note, print, printJson, printLines } from './terminal.js';
+import { labelOf, note, print, printJson, printLines } from './terminal.js';
 
 interface Flags extends Omit<SearchOptions, 'rerank'>, RerankFlags, Place {
   model?: string;
@@ -33,14 +32,7 @@ interface Flags extends Omit<SearchOptions, 'rerank'>, RerankFlags, Place {
 }
 
 const RUN_DEPTH = 100;
-const LABEL_LENGTH = 100;
 const fixed = (value: number) => value.toFixed(3);
-
-/** A hit's title, or else its first searched text. */
-function label({ document }: Hit, fields: string[]): string {
-  const text = String(fields.flatMap((field) => valuesAt(document, field)).find(Boolean) ?? '');
-  return text.length > LABEL_LENGTH ? `${text.slice(0, LABEL_LENGTH - 3)}...` : text;
-}
 
 function explained({ keyword, semantic, identifier, deep, rerank }: Explanation): string[] {
   const learned = keyword?.learned === undefined ? [] : [{ word: '(learned)', score: keyword.learned }];
@@ -66,7 +58,7 @@ function render({ hits, facets, words }: SearchResult, offset: number, fields: s
   return [
     ...(words ? [`Word weights: ${words.map(({ word, weight }) => `${word} ${fixed(weight)}`).join(', ')}`] : []),
     ...hits.flatMap((hit, i) => [
-      `${String(offset + i + 1).padStart(2)}  ${fixed(hit.score)}  ${hit.id.padEnd(idWidth)}  ${label(hit, fields)}`,
+      `${String(offset + i + 1).padStart(2)}  ${fixed(hit.score)}  ${hit.id.padEnd(idWidth)}  ${labelOf(hit.document, fields)}`,
       ...[...marked(hit), ...explained(hit.explanation ?? {})].map((line) => `      ${line}`),
     ]),
     ...Object.entries(facets ?? {}).map(

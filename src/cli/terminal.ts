@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import { Presets, SingleBar } from 'cli-progress';
+import { valuesAt } from '../../index/paths.js';
 import type { Change, Progress, TaskOptions } from '../index.js';
 
 /** Users' text must not reach a terminal as control codes, or break a line of ours. */
@@ -26,6 +27,14 @@ export function aligned(rows: string[][]): string[] {
   const widths: number[] = [];
   for (const row of rows) for (const [i, cell] of row.entries()) widths[i] = Math.max(widths[i] ?? 0, cell.length);
   return rows.map((row) => row.map((cell, i) => cell.padEnd(widths[i])).join('  '));
+}
+
+const LABEL_LENGTH = 100;
+
+/** A document's title, or else its first searched text. */
+export function labelOf(document: unknown, fields: string[]): string {
+  const text = String(fields.flatMap((field) => valuesAt(document, field)).find(Boolean) ?? '');
+  return text.length > LABEL_LENGTH ? `${text.slice(0, LABEL_LENGTH - 3)}...` : text;
 }
 
 export const count = (n: number, noun: string, plural = `${noun}s`) =>

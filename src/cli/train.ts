@@ -73,13 +73,12 @@ async function trainIndex(
   index: string,
   { clicks, queries, qrels, model, threads, json, ...options }: Flags,
 ): Promise<void> {
-  if (clicks === undefined ? queries === undefined || qrels === undefined : queries !== undefined) {
-    throw new BisonError('BAD_OPTION', 'train: give --clicks FILE, or both --queries FILE and --qrels FILE.');
-  }
   const result = await using(index, { model, threads }, async (collection) => {
-    const evidence = clicks
-      ? { clicks: fromEach(clicks, readClicks) }
-      : { queries: await readQueries(queries as string), qrels: await readQrels(qrels as string) };
+    const evidence = {
+      clicks: clicks && fromEach(clicks, readClicks),
+      queries: queries === undefined ? undefined : await readQueries(queries),
+      qrels: qrels === undefined ? undefined : await readQrels(qrels),
+    };
     const onRung = (report: RungReport) =>
       json ? rungLines(report).forEach(note) : void printLines(rungLines(report));
     return asTask((task) => collection.train({ ...evidence, ...options, ...task, onRung }));
@@ -124,7 +123,12 @@ export function defineTraining(program: Command): void {
     .command('train')
     .description('learn from clicks or judgments, or train a model on triples')
     .addOption(ofIndex('--index <dir>', 'the collection to train'))
-    .addOption(ofIndex('--clicks <file...>', 'logs of query, id and perhaps count; or ORCAS').conflicts('qrels'))
+    .addOption(
+      ofIndex(
+        '--clicks <file...>',
+        "logs of query, id and perhaps count, or ORCAS (default: the server's own)",
+      ).conflicts('qrels'),
+    )
     .addOption(ofIndex('--qrels <file>', 'judgments, to learn from in place of clicks'))
     .option('--queries <file>', 'the texts of the query ids in --qrels or --triples')
     .addOption(

@@ -81,6 +81,25 @@ export class Cluster {
     return this.persist(() => this.attempt(request), signal);
   }
 
+  /** Some fields of the records with these ids. */
+  async fetch<T>(index: string, ids: string[], fields: string[]): Promise<(T | undefined)[]> {
+    if (ids.length === 0) return [];
+    return this.persist(async () => {
+      const { docs } = await this.attempt<{ docs: { _source?: T; error?: Failure }[] }>({
+        method: 'POST',
+        path: `/${index}/_mget`,
+        querystring: { _source_includes: fields.join() },
+        body: { ids },
+      });
+      const error = docs.find((doc) => doc.error)?.error;
+      if (error)
+        throw error.type === 'index_not_found_exception'
+          ? new IndexGone(`${this.place}/${index}`)
+          : new Passing(causeOf(error));
+      return docs.map(({ _source }) => _source);
+    });
+  }
+
   /** Tries again for as long as the failure is a passing one. */
   async persist<T>(attempt: () => Promise<T>, signal?: AbortSignal): Promise<T> {
     try {
@@ -129,7 +148,7 @@ export class Cluster {
         `access is refused (${cause})`,
         'Check OPENSEARCH_USERNAME and OPENSEARCH_PASSWORD, and their role',
       );
-    if (!status && UNTRUSTED.test(cause))
+    if (!status && !this.reached && UNTRUSTED.test(cause))
       return this.failure(
         `TLS failed (${cause})`,
         "Check the URL's scheme, or name the authority's file in OPENSEARCH_CA",
@@ -138,9 +157,11 @@ export class Cluster {
     if (!status && !this.reached) return this.failure(`it cannot be reached (${cause})`, 'Check the URL');
     if (!status || isPassing(status)) return new Passing(cause);
     if (failure?.type === 'index_not_found_exception') return new IndexGone(this.place);
-    return this.failure(
-      `the request was refused (${cause})`,
-      'It must be OpenSearch 2.19 or later, with the k-NN plugin',
-    );
+    const remedy = /knn|delimited_term_freq/.test(cause)
+      ? 'It must be OpenSearch 2.19 or later, with the k-NN plugin'
+      : status === 413
+        ? 'Split the largest documents, or raise http.max_content_length'
+        : "Check the URL, and the cluster's limits";
+    return this.failure(`the request was refused (${cause})`, remedy);
   }
 }

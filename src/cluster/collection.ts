@@ -128,6 +128,11 @@ export class ClusterCollection<D extends object = Document> {
     return this.calls.track(async () => {
       checkQuery('search', query);
       const request = parseSearchOptions<ClusterRequest>('search', options, clusterSearchOptions);
+      if (request.rerank?.model === OWN_TOWERS)
+        throw new BisonError(
+          'BAD_OPTION',
+          'rerank: a cluster scores by its own vectors on the server. Use the rescore mode.',
+        );
       const search = (wanted: ClusterRequest) =>
         this.read<Found>(async (attached) =>
           attached ? new ClusterSearcher(attached, this.link.towers, wanted).search(query) : nothingFound(wanted),
@@ -175,11 +180,6 @@ export class ClusterCollection<D extends object = Document> {
   }
 
   private readonly scorer: HitScorer = async (query, hits, model) => {
-    if (model === OWN_TOWERS)
-      throw new BisonError(
-        'BAD_OPTION',
-        'rerank: a cluster scores by its own vectors on the server. Use the rescore mode.',
-      );
     const settings = (await this.link.attach())?.remote.layout.settings ?? this.link.wanted;
     return this.link.towers.rescore(model, query, hits, settings);
   };

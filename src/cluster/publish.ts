@@ -1,6 +1,7 @@
 import { pagesOf } from '../../index/arrays.js';
-import { storedById } from '../../index/documents.js';
+import { storedHash } from '../../index/documents.js';
 import { BisonError } from '../../index/errors.js';
+import { type Scope, scopeOf } from '../../index/ranking.js';
 import { checkRemoval } from '../collection/add.js';
 import type { OnBadRow } from '../formats/source.js';
 import { counting, type TaskOptions } from '../task.js';
@@ -27,32 +28,40 @@ export interface PublishOptions extends TaskOptions {
 
 const EXPORTED = { exists: { field: 'exported' } };
 
-/** Refuses to lose what only the cluster has, or most of what it has. */
-async function checkReplacement(current: RemoteIndex, documents: number, place: string, force?: boolean) {
+/** Refuses to replace an index that has documents which only the cluster has. */
+async function checkReplacement(current: RemoteIndex, place: string): Promise<void> {
   await current.refresh();
-  const [all, exported] = [await current.count(), await current.count(EXPORTED)];
-  if (all > exported && !force) {
-    throw new BisonError(
-      'SYNC_REFUSED',
-      `${place}: this export needs a new index, which would lack the ${all - exported} documents that were added to the cluster directly. Export under another name, or pass the force option (--force).`,
-    );
-  }
-  checkRemoval(place, all - documents, all, force);
+  const direct = await current.count({ bool: { must_not: EXPORTED } });
+  if (direct === 0) return;
+  throw new BisonError(
+    'SYNC_REFUSED',
+    `${place}: this export needs a new index, which would lack the ${direct} documents that were added to the cluster directly. Export under another name, or pass the force option (--force).`,
+  );
 }
 
-/** The numbers of the documents that the index lacks, or has in another form. */
-async function changedIn(target: RemoteIndex, source: Source, signal?: AbortSignal): Promise<Set<number>> {
-  const changed = new Set<number>();
+/** The ids that exports have sent to an index and that the collection no longer has, and how many they sent in all. */
+async function goneFrom(index: RemoteIndex, { view }: Source): Promise<{ gone: string[]; stored: number }> {
+  const found = { gone: [] as string[], stored: 0 };
+  for await (const id of index.ids(EXPORTED)) {
+    found.stored++;
+    if (!storedHash(view.store, id)) found.gone.push(id);
+  }
+  return found;
+}
+
+/** Marks, by number, the documents that the index lacks or has in another form. */
+async function changedIn(target: RemoteIndex, source: Source, signal?: AbortSignal): Promise<Scope> {
+  const changed = new Uint8Array(source.view.manifest.nextDoc);
   for (const page of pagesOf(source.rows())) {
     signal?.throwIfAborted();
     const stamps = await target.stamps(page.map(({ id }) => id));
     for (const [i, { key, id, hash }] of page.entries()) {
       const stamp = stamps[i];
       if (stamp?.hash !== hash.toString('base64') || stamp.exported !== exportedStamp(source.clicksOf(id)))
-        changed.add(key);
+        changed[key] = 1;
     }
   }
-  return changed;
+  return scopeOf(changed);
 }
 
 /** Moves the name in one step, and then removes the indexes that it has had, or was to have. */
@@ -84,24 +93,29 @@ export async function publish(cluster: Cluster, source: Source, options: Publish
   const { layout, lexicon, schema, view } = source;
   const { documents } = view.manifest;
   const place = `${cluster.place}/${layout.name}`;
+  if (layout.dimension === 0 && layout.settings.model !== 'none') {
+    throw new BisonError(
+      'BAD_OPTION',
+      `${view.store.folder}: it is empty, and so has no statistics to encode against. Fill it first, or index straight into the cluster with "index --url".`,
+    );
+  }
   const current = await RemoteIndex.find(cluster, layout.name);
   const shards = cluster.options.shards ?? current?.shards;
-  if (current && !current.isFor(layout, shards)) await checkReplacement(current, documents, place, force);
-  if (lexicon) await storeStatistics(cluster, layout.name, lexicon);
-  const target = (await RemoteIndex.create(cluster, layout, { shards })) as RemoteIndex;
+  const replaced = current?.isFor(layout, shards) ? undefined : current;
+  // An export that was killed at the moment of its switch may have left the index blocked.
+  await current?.blockWrites(false);
+  if (replaced && !force) await checkReplacement(replaced, place);
+  const lost = current && (await goneFrom(current, source));
+  if (lost) checkRemoval(place, lost.gone.length, lost.stored, force);
 
-  const gone: string[] = [];
-  let stored = 0;
-  for await (const id of target.ids(EXPORTED)) {
-    stored++;
-    if (!storedById(view.store, id)) gone.push(id);
-  }
-  if (target.index === current?.index) checkRemoval(place, gone.length, stored, force);
+  if (lexicon && current?.layout.statistics !== layout.statistics) await storeStatistics(cluster, layout.name, lexicon);
+  const target = (await RemoteIndex.create(cluster, layout, { shards })) as RemoteIndex;
+  const { gone } = lost && !replaced ? lost : await goneFrom(target, source);
   const changed = await changedIn(target, source, signal);
 
   async function* operations(): AsyncGenerator<Operation> {
     function* rows() {
-      for (const row of source.rows()) if (changed.has(row.key)) yield row;
+      for (const row of source.rows()) if (changed.mask[row.key]) yield row;
     }
     for await (const entry of source.entries(rows(), signal)) {
       yield { id: entry.id, record: fullRecordOf(entry, schema, target.layout, { clicks: source.clicksOf(entry.id) }) };
@@ -119,11 +133,18 @@ export async function publish(cluster: Cluster, source: Source, options: Publish
     );
 
   await target.putMapping({ _meta: { bison: { ...target.layout, settings: layout.settings } } });
-  await switchTo(target, current);
+  try {
+    // Or a write that came after the check would be acknowledged, and then lost with the old index.
+    await replaced?.blockWrites(true);
+    if (replaced && !force) await checkReplacement(replaced, place);
+    await switchTo(target, current);
+  } finally {
+    await replaced?.blockWrites(false);
+  }
   return {
     to: target.index,
     sent: changed.size - refused.length,
     unchanged: documents - changed.size,
-    removed: gone.length,
+    removed: (lost?.gone ?? gone).length,
   };
 }

@@ -1,7 +1,8 @@
 import { BisonError, quote } from '../../index/errors.js';
+import type { Document } from '../collection/schema.js';
 import type { Many } from '../options.js';
 import { type BulkOptions, type Operation, sendAll } from './bulk.js';
-import { type Cluster, causeOf, type Failure, IndexGone, Passing } from './cluster.js';
+import { type Cluster, causeOf, type Failure, Passing } from './cluster.js';
 import { fieldName, recordId } from './fields.js';
 import type { Dsl } from './filter.js';
 import { CLUSTER_FORMAT, type Layout, recipeOf } from './layout.js';
@@ -22,7 +23,10 @@ export interface Description {
 export interface Answer {
   timed_out: boolean;
   _shards: { failed: number; failures?: { reason: Failure }[] };
-  hits: { total: { value: number }; hits: { _score: number; fields: { id: [string]; packed?: [string] } }[] };
+  hits: {
+    total: { value: number };
+    hits: { _score: number; _source: { document: Document }; fields: { id: [string]; packed?: [string] } }[];
+  };
   aggregations: Record<string, unknown>;
 }
 
@@ -137,20 +141,8 @@ export class RemoteIndex {
   }
 
   /** Some fields of these documents as they are now, whether or not a search can see them yet. */
-  async fetch<T>(ids: string[], fields: (keyof T & string)[]): Promise<(T | undefined)[]> {
-    if (ids.length === 0) return [];
-    return this.cluster.persist(async () => {
-      const { docs } = await this.cluster.attempt<{ docs: { _source?: T; error?: Failure }[] }>({
-        method: 'POST',
-        path: `/${this.index}/_mget`,
-        querystring: { _source_includes: fields.join() },
-        body: { ids: ids.map(recordId) },
-      });
-      const error = docs.find((doc) => doc.error)?.error;
-      if (error?.type === 'index_not_found_exception') throw new IndexGone(this.cluster.place);
-      if (error) throw new Passing(causeOf(error));
-      return docs.map(({ _source }) => _source);
-    });
+  fetch<T>(ids: string[], fields: (keyof T & string)[]): Promise<(T | undefined)[]> {
+    return this.cluster.fetch<T>(this.index, ids.map(recordId), fields);
   }
 
   stamps(ids: string[]): Promise<(Stamp | undefined)[]> {
@@ -184,6 +176,14 @@ export class RemoteIndex {
 
   async putMapping(body: object): Promise<void> {
     await this.cluster.request({ method: 'PUT', path: `/${this.index}/_mapping`, body });
+  }
+
+  /** Once a block is in place, every write that was under way has ended. */
+  async blockWrites(blocked: boolean): Promise<void> {
+    const request = blocked
+      ? { path: `/${this.index}/_block/write` }
+      : { path: `/${this.index}/_settings`, body: { 'blocks.write': null } };
+    await this.cluster.request({ method: 'PUT', ...request, instead: { index_not_found_exception: {} } });
   }
 
   async refresh(): Promise<void> {

@@ -4,7 +4,7 @@ import { BisonError, exceeded } from '../../index/errors.js';
 import { leavesOf, noSuchField, notOnScale, parseFilter } from '../../index/filters/filter.js';
 import { idf } from '../../index/postings/bm25.js';
 import { queryVector, snippetFor } from '../collection/passages.js';
-import { analyzerFor, type Document, identifierKey } from '../collection/schema.js';
+import { analyzerFor, identifierKey } from '../collection/schema.js';
 import type { Towers } from '../collection/towers.js';
 import { LIMITS } from '../limits.js';
 import { checkQuery } from '../options.js';
@@ -96,7 +96,7 @@ export class ClusterSearcher {
     const top = withIds(found.slice(0, DEPTH).map(({ doc }) => doc));
     const matches = { bool: { filter: [...filter, mode === 'semantic' ? top : anyOf([top, words])] } };
     const [hits, counts] = await Promise.all([
-      this.hits(found.slice(offset, offset + k)),
+      this.hits(found.slice(offset, offset + k), filter),
       facets && facetsOf(remote, matches, facets, request.facetLimit),
     ]);
     for (const hit of request.snippets ? hits : [])
@@ -152,13 +152,21 @@ export class ClusterSearcher {
     return namedAmong(docs, text, ordinary);
   }
 
-  /** A document that was deleted a moment ago is left out. */
-  private async hits(ranked: Ranked<string>[]): Promise<Hit[]> {
-    const stored = await this.remote.fetch<{ document: Document }>(
-      ranked.map(({ doc }) => doc),
-      ['document'],
-    );
-    return ranked.flatMap(({ doc: id, score }, i) => (stored[i] ? [{ id, score, document: stored[i].document }] : []));
+  /** A document that has been deleted in the last moment, or changed so that it fails the filter, is left out. */
+  private async hits(ranked: Ranked<string>[], filter: Dsl[]): Promise<Hit[]> {
+    if (ranked.length === 0) return [];
+    const query = { bool: { filter: [withIds(ranked.map(({ doc }) => doc)), ...filter] } };
+    const { hits } = await this.remote.search({
+      query,
+      size: ranked.length,
+      stored_fields: undefined,
+      _source: ['document'],
+    });
+    const documents = new Map(hits.hits.map(({ fields, _source }) => [fields.id[0], _source.document]));
+    return ranked.flatMap(({ doc: id, score }) => {
+      const document = documents.get(id);
+      return document ? [{ id, score, document }] : [];
+    });
   }
 
   private async snippet({ document }: Hit, query: Query, passage: number | undefined) {

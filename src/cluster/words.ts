@@ -30,7 +30,11 @@ export async function typosIn(query: Query, remote: RemoteIndex, statistics?: St
   );
   if (rare.length === 0 || rare.length > MOST_TERMS) return [];
   const filters = rare.map(({ word }) => ({ term: { terms: word.term } }));
-  const { aggregations } = await remote.search({ size: 0, aggs: { known: { filters: { filters } } } });
+  const { aggregations } = await remote.search({
+    query: anyOf(filters),
+    size: 0,
+    aggs: { known: { filters: { filters } } },
+  });
   const { buckets } = aggregations.known as { buckets: { doc_count: number }[] };
   const unknown = rare.filter((_, i) => buckets[i].doc_count === 0);
   if (unknown.length > MOST_MENDED) return [];

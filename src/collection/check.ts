@@ -1,6 +1,6 @@
 import { checkCommit } from '../../index/check.js';
 import { IndexReader } from '../../index/reader.js';
-import { SCANNED_TAIL } from '../../index/vectors/vector-index.js';
+import { hasGraph } from '../../index/vectors/vector-index.js';
 import type { IndexView } from '../../index/view.js';
 import { clicksIn, clickTokens } from './clicks.js';
 import { Schema } from './schema.js';
@@ -11,7 +11,7 @@ import type { Workspace } from './workspace.js';
 export interface CheckResult {
   documents: number;
   passages: number;
-  /** A small collection, or one without a model, has no graph. */
+  /** A small collection, or one without a model, has no graph; nor has any without hnswlib-node. */
   graph: 'ok' | 'rebuilt' | 'none';
 }
 
@@ -40,7 +40,7 @@ export async function check(workspace: Workspace, signal?: AbortSignal): Promise
     .read(async (view): Promise<CheckResult> => {
       const { documents, passages, nextLabel, graph } = view.manifest;
       await checkView(view, signal);
-      if (nextLabel <= SCANNED_TAIL) return { documents, passages, graph: 'none' };
+      if (!hasGraph(nextLabel)) return { documents, passages, graph: 'none' };
       await view.vectorIndex();
       return { documents, passages, graph: graph && !view.graphUnusable ? 'ok' : 'rebuilt' };
     })

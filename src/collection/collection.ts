@@ -1,10 +1,11 @@
 import { join } from 'node:path';
-import { backUp } from '../../index/backup.js';
+import { backUp, backUpBeside } from '../../index/backup.js';
 import { storedById } from '../../index/documents.js';
 import { storageError } from '../../index/errors.js';
 import { unlessAborted } from '../../index/pace.js';
 import type { IndexView } from '../../index/view.js';
 import { Calls } from '../calls.js';
+import { CLICK_LOG } from '../formats/clicks.js';
 import type { Task } from '../formats/examples.js';
 import { checkQuery, parseOptions } from '../options.js';
 import type { FinetuneOptions } from '../queries/finetune.js';
@@ -156,7 +157,7 @@ export class Collection<D extends object = Document> {
    * Learns from clicks or judgments, and adopts only what wins on held-out queries without harming documents that have
    * no clicks. Searches and writes go on meanwhile, and the switch is one commit.
    */
-  train(options: TrainOptions): Promise<TrainResult> {
+  train(options: TrainOptions = {}): Promise<TrainResult> {
     return this.afterWrites(() => train(this.workspace, options));
   }
 
@@ -196,7 +197,10 @@ export class Collection<D extends object = Document> {
       await checkView(view, signal);
       return trainedTowers(view.manifest.settings).map((tower) => join(TOWERS_FOLDER, tower));
     };
-    return this.track(() => backUp(this.workspace.folder, folder, verify, signal));
+    return this.track(async () => {
+      await backUp(this.workspace.folder, folder, verify, signal);
+      await backUpBeside(this.workspace.folder, folder, CLICK_LOG);
+    });
   }
 
   /** Waits for the calls under way, then frees the collection's files and memory. */

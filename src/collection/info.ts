@@ -1,6 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { formatOf } from '../../index/store.js';
+import { hasGraph } from '../../index/vectors/vector-index.js';
 import type { IndexView } from '../../index/view.js';
 import { fieldWeights, type IndexOptions, type Learned, type Settings } from './settings.js';
 
@@ -14,6 +15,8 @@ export interface Info extends Required<Omit<IndexOptions, 'fields' | 'passages'>
   deleted: number;
   /** Stored vectors, those of such documents included. */
   vectors: number;
+  /** Whether semantic search scans every vector, as it does when there are few, or hnswlib-node is not installed. */
+  exact: boolean;
   segments: number;
   /** On disk. */
   bytes: number;
@@ -43,6 +46,7 @@ export function describe({ manifest, store }: IndexView<Settings>): Info {
     passages: manifest.passages,
     deleted: manifest.nextDoc - documents,
     vectors: manifest.nextLabel,
+    exact: !hasGraph(manifest.nextLabel),
     segments: manifest.segments.length,
     bytes: sizes.reduce((sum, size) => sum + size, 0),
     format: formatOf(store),

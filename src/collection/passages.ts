@@ -47,18 +47,25 @@ export async function queryVector(
   return combine(await tower.encode(tower.featurizer.query(query, queryWeights(query.tokens, statistics))));
 }
 
-/** `passage` is the number of the one that is nearest to the query, if that is known. */
+/** `passage` is the number of the one that is nearest to the query, if that is known. With `statistics`, words get weights. */
 export async function snippetFor(
   document: Document,
   settings: Settings,
   clauses: Sought[],
   passage: number | undefined,
   towers: Pick<Towers, 'forQueries'>,
+  statistics?: Statistics,
 ): Promise<Snippet | undefined> {
   const schema = new Schema(settings);
   const fields = schema.analyze(document);
   const nearest =
     passage === undefined ? [] : (await towers.forQueries(settings)).featurizer.passages(fields, passage + 1)[passage];
   // The passage of learned clicks comes after all of these, and is never shown.
-  return snippetOf(fields, schema.settings.searched, clauses, nearest ?? []);
+  return snippetOf(
+    fields,
+    schema.settings.searched,
+    clauses,
+    nearest ?? [],
+    statistics && documentWeights(fields, statistics),
+  );
 }

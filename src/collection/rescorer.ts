@@ -10,7 +10,7 @@ import { pairsFor } from '../text/pairs.js';
 import type { Statistics } from '../text/weights.js';
 import { type Lexicon, readLexicon, schemaOf, statisticsIn } from './lexicon.js';
 import { passagesOf, queryVector } from './passages.js';
-import { analyzerFor, type Document } from './schema.js';
+import { analyzerFor, type Document, type Schema } from './schema.js';
 import type { Settings } from './settings.js';
 import { refuseHead } from './towers.js';
 
@@ -19,12 +19,14 @@ const CHUNK = 100;
 
 type RescorerOptions = Pick<Settings, 'precision' | 'gate'> & DownloadOptions & { threads?: number };
 
+type Chosen = Pick<Settings, 'id' | 'fields'>;
+
 /**
  * Scores documents for a query from their text, with a cross-encoder or a pair of towers. Its workers stay between
  * calls, and do not keep the process alive.
  */
 export class Rescorer {
-  private readonly pool: Pool;
+  private pool: Pool;
   private readonly statistics: Statistics;
 
   private constructor(
@@ -32,7 +34,7 @@ export class Rescorer {
     /** A cross-encoder has none. */
     private readonly queries: Tower | undefined,
     private readonly lexicon: Lexicon,
-    threads = availableParallelism(),
+    private readonly threads = availableParallelism(),
   ) {
     this.pool = new Pool(tower.graph, threads);
     this.statistics = statisticsIn(lexicon);
@@ -51,15 +53,25 @@ export class Rescorer {
     return new Rescorer(documents, checkpoint.query ? await load(checkpoint.query) : documents, lexicon, threads);
   }
 
+  /** Whether any of these has text that `score` would read. */
+  canRead(documents: Document[], of?: Chosen): boolean {
+    const schema = this.schemaFor(of);
+    return documents.some((document) => schema.texts(document).size > 0);
+  }
+
   /** A cross-encoder's logit or the towers' cosine, for the best part of each document. `of` says what in it is text. */
-  async score(query: string, documents: Document[], of?: Pick<Settings, 'id' | 'fields'>): Promise<number[]> {
-    const { statistics, lexicon } = this;
-    const schema = schemaOf(of ? { ...lexicon, id: of.id, chosen: of.fields } : lexicon, this.tower.checkpoint.fields);
+  async score(query: string, documents: Document[], of?: Chosen): Promise<number[]> {
+    const { statistics } = this;
+    const schema = this.schemaFor(of);
     const { featurizer, checkpoint } = this.tower;
     const tokens = analyzerFor(schema.settings.language).words(query);
     const vector = this.queries && (await queryVector(this.queries, { text: query, tokens }, statistics));
     const pairs = pairsFor(featurizer.tokenizer, checkpoint.architecture.positions, query);
 
+    if (this.pool.failed) {
+      void this.pool.close();
+      this.pool = new Pool(this.tower.graph, this.threads);
+    }
     const best = async (texts: Features[][]) => {
       const outputs = await runInBatches(texts.flat(), this.pool.run);
       const scores = outputs.map((output) => (vector ? dot(vector, normalize(output)) : output[0]));
@@ -80,5 +92,10 @@ export class Rescorer {
 
   async close(): Promise<void> {
     await Promise.all([this.pool.close(), this.queries?.close()]);
+  }
+
+  private schemaFor(of?: Chosen): Schema {
+    const { lexicon } = this;
+    return schemaOf(of ? { ...lexicon, id: of.id, chosen: of.fields } : lexicon, this.tower.checkpoint.fields);
   }
 }

@@ -206,6 +206,13 @@ export class Searcher {
 
   private async snippet(doc: number, document: Document, { clauses, vector }: Target) {
     const best = vector && this.view.vectorTable().bestPassage(vector, doc);
-    return snippetFor(document, this.settings, clauses, best, this.towers);
+    return snippetFor(
+      document,
+      this.settings,
+      clauses,
+      best,
+      this.towers,
+      this.request.explain ? this.statistics() : undefined,
+    );
   }
 }

@@ -1,5 +1,8 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { z } from 'zod';
 import { BisonError } from '../../index/errors.js';
+import { CLICK_LOG, readClicks } from '../formats/clicks.js';
 import { callback, parseOptions } from '../options.js';
 import { type TaskOptions, taskOptions } from '../task.js';
 import { deadlineOf, type TrainingOptions, trainingOptions } from '../training/recipe.js';
@@ -27,14 +30,20 @@ const trainOptions = trainingOptions.extend({
 export async function train(workspace: Workspace, given: TrainOptions): Promise<TrainResult> {
   const { rungs = RUNGS, signal } = parseOptions('train', trainOptions, given);
   const options = trainingOptions.strip().parse(given);
-  if (!isOneKind(given)) {
-    throw new BisonError('BAD_OPTION', 'train: give either clicks, or both queries and qrels.');
+  const served = join(workspace.folder, CLICK_LOG);
+  const useServed = !(given.clicks || given.queries || given.qrels) && existsSync(served);
+  const evidence = useServed ? { clicks: readClicks(served) } : given;
+  if (!isOneKind(evidence)) {
+    throw new BisonError(
+      'BAD_OPTION',
+      'train: give either clicks, or both queries and qrels. Given neither, it reads the clicks that a server of this index has logged.',
+    );
   }
   const deadline = deadlineOf(options);
   const emit = (event: ClimbEvent) =>
     'rung' in event ? given.onRung?.(event.rung) : given.onProgress?.(event.progress);
   return study(workspace, new URL('./ladder/climb.js', import.meta.url), { signal, emit }, async () => ({
-    ...(await readEvidence(given, workspace.folder, given)),
+    ...(await readEvidence(evidence, workspace.folder, given)),
     rungs,
     options,
     deadline,

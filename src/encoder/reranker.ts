@@ -1,6 +1,7 @@
+import { BisonError } from '../../index/errors.js';
 import { Calls } from '../calls.js';
 import type { Rescorer } from '../collection/rescorer.js';
-import { DEFAULT_SETTINGS } from '../collection/settings.js';
+import { DEFAULT_SETTINGS, type IndexOptions, indexOptions, requested } from '../collection/settings.js';
 import { checkQuery, parseOptions } from '../options.js';
 import { CROSS_ENCODER } from '../search/rerank.js';
 import { downloadOptions, type TaskOptions, taskOptions } from '../task.js';
@@ -33,10 +34,19 @@ export class Reranker {
   }
 
   /** The candidates, best first. A string is a document with only `text`. Ties keep their order. */
-  async rerank<T extends string | object>(query: string, candidates: T[]): Promise<Reranked<T>[]> {
-    const scores = await this.calls.track(() =>
-      this.rescorer.score(checkQuery('rerank', query), asDocuments('rerank', candidates)),
-    );
+  async rerank<T extends string | object>(
+    query: string,
+    candidates: T[],
+    options: Pick<IndexOptions, 'fields'> = {},
+  ): Promise<Reranked<T>[]> {
+    const { fields } = requested(parseOptions('rerank', indexOptions.pick({ fields: true }), options));
+    const [documents, chosen] = [asDocuments('rerank', candidates), fields && { fields }];
+    if (documents.length > 0 && !this.rescorer.canRead(documents, chosen))
+      throw new BisonError(
+        'BAD_DOCUMENT',
+        'rerank: no candidate has any text. Name nested fields by path, as in { fields: ["_source.text"] }.',
+      );
+    const scores = await this.calls.track(() => this.rescorer.score(checkQuery('rerank', query), documents, chosen));
     return candidates
       .map((document, index) => ({ index, score: scores[index], document }))
       .sort((a, b) => b.score - a.score);

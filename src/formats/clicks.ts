@@ -1,3 +1,5 @@
+import { Connection } from '../../index/connection.js';
+import { reason } from '../../index/errors.js';
 import { DOCUMENT_IDS, type Layout, recordBatches } from './columns.js';
 import { bareCells } from './table.js';
 import { badFile, openText } from './text.js';
@@ -52,8 +54,27 @@ export function parseCount(text: string): number | undefined {
   return digits ? Number(digits.replace(/\D/g, '')) : ANSWERS.get(text.toLowerCase());
 }
 
-/** Streams a click log: CSV, TSV or JSON of query, id and an optional count, or ORCAS. */
+/** The file in an index's folder where `serve` keeps clicks. */
+export const CLICK_LOG = 'clicks.sqlite';
+
+function* servedClicks(path: string): Generator<Click> {
+  let log: Connection | undefined;
+  try {
+    log = new Connection(path, { fileMustExist: true });
+    const rows = log.paged<Click & { key: number }>(
+      'SELECT rowid AS key, query, id FROM clicks WHERE rowid > ? ORDER BY rowid',
+    );
+    for (const { query, id } of rows) yield { query, id, count: 1 };
+  } catch (error) {
+    throw badFile(path, `it cannot be read as a server's click log (${reason(error)})`, 'Check the path');
+  } finally {
+    log?.close();
+  }
+}
+
+/** Streams a click log: CSV, TSV or JSON of query, id and an optional count, ORCAS, or the one that `serve` keeps. */
 export async function* readClicks(path: string): AsyncGenerator<Click> {
+  if (/\.sqlite$/i.test(path)) return yield* servedClicks(path);
   const file = await openText(path);
   try {
     for await (const batch of recordBatches(file, CLICKS)) {

@@ -45,3 +45,5 @@ export function compare(baseline: Evaluation, other: Evaluation): Record<string,
   const shared = Object.keys(other.metrics).filter((name) => name in baseline.metrics);
   return Object.fromEntries(shared.map((name) => [name, pairedTest(differences(name))]));
 }
+
+export const formatP = (p: number) => (p < 0.001 ? 'p<0.001' : `p=${p.toFixed(3)}`);

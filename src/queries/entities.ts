@@ -1,8 +1,8 @@
 import { logSoftmax, mean } from '../metrics/arithmetic.js';
+import type { TokenSpan } from '../text/features.js';
 import type { Pieces } from '../text/pieces.js';
 import type { Entity, LabelledSpan } from '../text/spans.js';
 import { SPACELESS } from '../text/words.js';
-import type { TokenSpan } from '../training/packing.js';
 import type { Head } from './head.js';
 
 /** What gets one tag: some pieces, and their characters. */

@@ -6,9 +6,9 @@ import { loadModel, type Model } from '../model/save.js';
 import type { Engine, Program } from '../runtime/engine.js';
 import * as tf from '../runtime/tensorflow.js';
 import { loadFeaturizer } from '../runtime/tower.js';
-import type { Featurizer } from '../text/features.js';
+import type { Featurizer, TokenSpan } from '../text/features.js';
 import { PASSAGE_TOKENS } from '../text/passages.js';
-import { membership, Pack, readPack, type TokenSpan } from '../training/packing.js';
+import { membership, Pack, readPack } from '../training/packing.js';
 import type { Random } from '../training/random.js';
 import type { Masked } from './noise.js';
 

@@ -7,8 +7,8 @@ import { HEAD_FILE, readModelFile } from '../model/files.js';
 import { stack } from '../runtime/batches.js';
 import type { GraphOptions } from '../runtime/encoder-graph.js';
 import { Tower } from '../runtime/tower.js';
+import type { TokenSpan } from '../text/features.js';
 import type { Pieces } from '../text/pieces.js';
-import type { TokenSpan } from '../training/packing.js';
 
 const spec = z.discriminatedUnion('task', [
   z.object({ task: z.literal('ner'), labels: z.array(z.string()) }),

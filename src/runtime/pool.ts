@@ -51,6 +51,11 @@ export class Pool {
       this.dispatch();
     });
 
+  /** Whether it has been closed or has lost a worker, after which it takes no more work. */
+  get failed(): boolean {
+    return this.failure !== undefined;
+  }
+
   /** Drops the batches that have not started, and waits for the workers to end. */
   async close(): Promise<void> {
     this.fail(new Error('The worker pool is closed.'));

@@ -1,6 +1,7 @@
 import type { Word } from '../../index/postings/tokens.js';
 import { type FieldText, PAPER_FIELDS, TITLE } from '../text/fields.js';
 import type { Span } from '../text/passages.js';
+import type { WordWeights } from '../text/weights.js';
 import type { Occurrence } from '../text/words.js';
 import type { WordClause } from './query.js';
 
@@ -10,6 +11,8 @@ export interface Snippet {
   text: string;
   /** The query's words in `text`, as offsets for `slice`. They are in order and do not overlap. */
   highlights: { start: number; end: number }[];
+  /** With `explain`: each word of `text` with its BM25F weight in the document, which steers the network's attention. */
+  weights?: { start: number; end: number; weight: number }[];
 }
 
 /** A word of the query. */
@@ -65,6 +68,7 @@ export function snippetOf(
   names: string[],
   clauses: Sought[],
   nearest: Span[],
+  weights?: WordWeights,
 ): Snippet | undefined {
   const byTerm = new Map(clauses.map((clause) => [clause.word.term, clause]));
   const prefix = clauses.find((clause) => clause.prefix);
@@ -112,5 +116,18 @@ export function snippetOf(
     if (previous && range.start <= previous.end) previous.end = Math.max(previous.end, range.end);
     else highlights.push(range);
   }
-  return { field: names[best.source.field], text: best.source.text.slice(start, end), highlights };
+  const snippet = { field: names[best.source.field], text: best.source.text.slice(start, end), highlights };
+  return weights ? { ...snippet, weights: weightsIn(best.source.tokens, start, end, weights) } : snippet;
+}
+
+/** In order and apart: of Chinese or Japanese, the characters are given and not their pairs. */
+function weightsIn(tokens: Occurrence[], from: number, to: number, weights: WordWeights): Snippet['weights'] {
+  let reached = from;
+  return tokens.flatMap(({ word, start, end }) => {
+    if (start < reached || start >= to) return [];
+    reached = end;
+    return [
+      { start: start - from, end: Math.min(end, to) - from, weight: word.stop ? 0 : (weights.get(word.term) ?? 0) },
+    ];
+  });
 }

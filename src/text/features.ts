@@ -10,6 +10,12 @@ export interface Features {
   weights: number[];
 }
 
+/** Tokens from one up to another, of a text or of a whole pack. */
+export interface TokenSpan {
+  from: number;
+  to: number;
+}
+
 const QUERY_TOKENS = 384;
 /** A query, like a special token, is segment 0; a document's field n is segment n + 1. */
 const QUERY_FIELD = -1;

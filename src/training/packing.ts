@@ -3,19 +3,13 @@ import type { NetworkInput } from '../model/network.js';
 import { MASKED, TensorOperations } from '../runtime/tensor-operations.js';
 import type * as tf from '../runtime/tensorflow.js';
 import type { Feeds, Tensors } from '../runtime/trace.js';
-import { type Features, shortened } from '../text/features.js';
+import { type Features, shortened, type TokenSpan } from '../text/features.js';
 import { type Random, randomFor } from './random.js';
 
 /** A traced step has fixed shapes, so texts are packed into this many rows of this many tokens. */
 export interface Grid {
   rows: number;
   width: number;
-}
-
-/** Tokens from one up to another, of a text or of a whole pack. */
-export interface TokenSpan {
-  from: number;
-  to: number;
 }
 
 /** The most tokens that are differentiated at once. Each takes about a third of a megabyte in the base model. */

@@ -3,8 +3,8 @@ import type { Architecture, Pooling } from '../model/config.js';
 import { textVectors } from '../model/network.js';
 import * as tf from '../runtime/tensorflow.js';
 import type { Feeds, Tensors } from '../runtime/trace.js';
-import type { Features } from '../text/features.js';
-import { Dropout, type Grid, membership, Pack, pooled, readPack, rowWidth, type TokenSpan } from './packing.js';
+import type { Features, TokenSpan } from '../text/features.js';
+import { Dropout, type Grid, membership, Pack, pooled, readPack, rowWidth } from './packing.js';
 import type { Random } from './random.js';
 
 export const SIDES = ['queries', 'documents'] as const;

@@ -5,9 +5,9 @@ import { bison } from '../model/network.js';
 import type { TensorOperations } from '../runtime/tensor-operations.js';
 import * as tf from '../runtime/tensorflow.js';
 import type { Feeds, Tensors } from '../runtime/trace.js';
-import type { Features } from '../text/features.js';
+import type { Features, TokenSpan } from '../text/features.js';
 import type { Objective, Step } from './loop.js';
-import { CHUNK_TOKENS, Dropout, type Grid, membership, Pack, readPack, rowWidth, type TokenSpan } from './packing.js';
+import { CHUNK_TOKENS, Dropout, type Grid, membership, Pack, readPack, rowWidth } from './packing.js';
 import { type Random, randomFor } from './random.js';
 
 /** What a head should make of some of a text's tokens. */

@@ -107,6 +107,15 @@ describe.skipIf(!OPENSEARCH)('OpenSearch', () => {
       expect(await shown(shop.remote)).toEqual(await shown(shop.local));
     });
 
+    it('returns no document that has just stopped passing the filter', async () => {
+      const { name, remote } = await exported([{ id: 'a', text: 'w1', tenant: 'one' }], KEYWORD);
+      const url = await proxyTo(NODES[0], async ({ body, forward }) => {
+        if (body.includes('"_source"')) await remote.add([{ id: 'a', text: 'w1', tenant: 'two' }]);
+        return forward();
+      });
+      expect(await ids(await attach(name, {}, url), 'w1', { filter: { tenant: 'one' } })).toEqual([]);
+    });
+
     it('refuses what it cannot do', async () => {
       await expect(shop.remote.search('tent', { filter: { prise: 1 } })).rejects.toThrow(
         /no document has had a field "prise".*price/,
@@ -244,6 +253,19 @@ describe.skipIf(!OPENSEARCH)('OpenSearch', () => {
       await rest('PUT', `${other}/_doc/1`, { id: 'theirs' });
       await expect(send(folder, other, { force: true })).rejects.toThrow(/something else in the cluster has this name/);
       expect(await idsIn(other)).toEqual(['theirs']);
+    });
+
+    it('does not replace an index with one of other documents, or one that was written to meanwhile', async () => {
+      const { folder, name, remote } = await exported(randomDocuments(10), KEYWORD);
+      const wrong = freshPath();
+      await filled(catalogue(), { ...KEYWORD, language: 'none' }, wrong);
+      await expect(send(wrong, name)).rejects.toThrow(/would remove 10 of its 10/);
+      const url = await proxyTo(NODES[0], async ({ url, forward }) => {
+        if (url.includes('_bulk')) await remote.add([{ id: 'meanwhile', text: 'w1' }]);
+        return forward();
+      });
+      await expect(send(folder, name, { url, shards: 1 })).rejects.toThrow(/would lack the 1 documents/);
+      expect(await remote.delete('meanwhile')).toEqual({ deleted: 1 });
     });
 
     it('waits for a slow cluster, and sends again what it turned away or never answered', async () => {

@@ -70,8 +70,8 @@ export async function all<T>(items: AsyncIterable<T>): Promise<T[]> {
 }
 
 /** Starts a program, and gathers what it prints. */
-export function start(program: string, args: string[], env = {}) {
-  const child = spawn(program, args, { env: { ...process.env, ...env } });
+export function start(program: string, args: string[], env = {}, cwd?: string) {
+  const child = spawn(program, args, { cwd, env: { ...process.env, ...env } });
   const output = { stdout: '', stderr: '' };
   for (const stream of ['stdout', 'stderr'] as const) {
     child[stream].setEncoding('utf8').on('data', (text) => {
