@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
-    // Tests run the compiled code, because worker threads and child processes cannot load TypeScript on Node 20.
+    // Tests run the compiled code, which is what worker threads and child processes load.
     globalSetup: 'test/support/setup.ts',
     server: { deps: { external: [/\/dist\//] } },
     maxWorkers: 2,

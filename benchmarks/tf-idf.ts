@@ -19,7 +19,7 @@ export async function tfIdfRun(folder: string, queries: Map<string, string>, dep
     const squares = new Float64Array(manifest.nextDoc);
     for (const { term, frequencies } of allLists(store, manifest.segments)) {
       if (analyzer.words(term)[0]?.word.stop) continue;
-      for (const cursor = new PostingsCursor(frequencies); cursor.next(); )
+      for (const cursor = new PostingsCursor(frequencies); cursor.next();)
         squares[cursor.doc] += damped(cursor.count) ** 2;
     }
 

@@ -75,7 +75,7 @@ export async function checkCommit(view: IndexView<unknown>, derive: Derive, sign
 
   for (const list of allLists(store, [...manifest.segments, ...(manifest.clicks?.segments ?? [])])) {
     const term = crc32(list.term);
-    for (const cursor = new PositionsCursor(list); cursor.next(); ) {
+    for (const cursor = new PositionsCursor(list); cursor.next();) {
       const { doc, field, length, count, positions } = cursor;
       for (let i = 0; i < count && live.mask[doc] === 1; i++) {
         totals.occurrences = (totals.occurrences - mix(term, doc, field, length, positions[i])) | 0;

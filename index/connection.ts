@@ -26,7 +26,7 @@ export class Connection {
    * so the connection is free between rows. Outside a transaction, each page is of the latest commit.
    */
   *paged<Row extends { key: unknown }>(source: string, start: Row['key'] = -1): Generator<Row> {
-    for (let after = start; ; ) {
+    for (let after = start; ;) {
       const page: Row[] = [];
       let size = 0;
       for (const row of this.sql(source).iterate(after) as Iterable<Row>) {

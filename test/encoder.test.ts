@@ -134,7 +134,7 @@ it('trains, reports and rolls back from the command line', async () => {
   );
   expect((await cli(['info', '--index', index])).stdout).toMatch(/trained +1 time, clicks\^/);
   expect((await cli(['rollback', '--index', index])).stdout).toBe(`${index}: untrained again.\n`);
-  expect((await cli(['train', '--index', index])).stderr).toMatch(/give --clicks FILE, or both/);
+  expect((await cli(['train', '--index', index])).stderr).toMatch(/give either clicks, or both/);
 });
 
 it("gives a collection's own vectors, whatever its id field and language", async () => {

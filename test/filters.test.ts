@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { filled, folderOf, freshPath, ids, KEYWORD, open } from './support/helpers.js';
 import { randomDocuments, randomText, seeded } from './support/random.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { formatRun, readClicks, readDocuments, readQrels, readQueries, readRun } from '../dist/src/index.js';
 import { all, fileOf, folderOf, jsonLines } from './support/helpers.js';

@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { finetuneModel, Heads } from '../dist/src/index.js';
 import { classScores, spanScores } from '../dist/src/metrics/labels.js';

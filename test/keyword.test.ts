@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { filled, ids, KEYWORD, open, scores } from './support/helpers.js';
 import { naiveBm25f } from './support/naive-bm25f.js';

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { compare, evaluate } from '../dist/src/index.js';
 import { pairedTest } from '../dist/src/metrics/significance.js';

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { BASE_MODEL, openCheckpoint } from '../dist/src/model/checkpoint.js';
 import { Tower } from '../dist/src/runtime/tower.js';

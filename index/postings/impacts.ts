@@ -28,7 +28,7 @@ export function frequenciesIn(postings: Uint8Array, fields: FieldStatistics[], l
   const scores = new Float32Array(capacity);
   const { mask } = live;
   let count = 0;
-  for (const cursor = new PostingsCursor(postings); cursor.next(); ) {
+  for (const cursor = new PostingsCursor(postings); cursor.next();) {
     const { weight, averageLength } = fields[cursor.field];
     if (mask[cursor.doc] === 0 || weight === 0) continue;
     if (count === 0 || docs[count - 1] !== cursor.doc) docs[count++] = cursor.doc;

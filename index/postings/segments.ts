@@ -103,7 +103,7 @@ export async function mergeSegments(
   const nextLast = store.sql(`
     SELECT coalesce(min((SELECT term FROM postings WHERE segment = value ORDER BY term LIMIT 1 OFFSET ${TERMS_PER_STEP})), x'')
     FROM json_each(?)`);
-  for (let last: unknown = ''; typeof last === 'string'; ) {
+  for (let last: unknown = ''; typeof last === 'string';) {
     last = nextLast.pluck().get(sources);
     const rows = store
       .sql(`SELECT * FROM postings WHERE ${range} ORDER BY term, segment`)

@@ -27,7 +27,7 @@ export function searchGraph(
   { mask, size }: Scope,
 ): number[] | undefined {
   const eligiblePassages = (size * table.labels) / table.docs;
-  for (let k = Math.ceil((MARGIN * n * table.docs) / size); k * SCAN_ADVANTAGE < eligiblePassages; ) {
+  for (let k = Math.ceil((MARGIN * n * table.docs) / size); k * SCAN_ADVANTAGE < eligiblePassages;) {
     const found = new Set<number>();
     for (const node of graph.search(query, k)) {
       for (let label = node; label >= 0; label = twins.after(label)) {

@@ -152,7 +152,7 @@ export class RemoteIndex {
   /** The ids of all the documents that match. */
   async *ids(query: Dsl = { match_all: {} }): AsyncGenerator<string> {
     await this.refresh();
-    for (let after: string[] | undefined; ; ) {
+    for (let after: string[] | undefined; ;) {
       const { hits } = (await this.search({ query, size: PAGE, sort: ['id'], search_after: after })).hits;
       for (const { fields } of hits) yield fields.id[0];
       if (hits.length < PAGE) return;

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
+import util from 'node:util';
 import { BisonError, reason } from '../../index/errors.js';
 import type { Tensor } from '../model/safetensors.js';
 import { loadGraph } from './session.js';
@@ -61,13 +62,15 @@ export async function openEngine({ backend, threads = availableParallelism() }: 
   if (backend !== 'tensorflow') return onnx(threads);
   process.env.TF_CPP_MIN_LOG_LEVEL ??= '2';
   try {
+    // It calls a function that Node no longer has. Only a training's own process comes here.
+    Object.assign(util, { isNullOrUndefined: (value: unknown) => value === null || value === undefined });
     // `require`, unlike `import`, also looks in NODE_PATH, where a build shared between projects would be.
     createRequire(import.meta.url)(NATIVE_PACKAGE);
     tf.tidy(() => tf.sum(tf.ones([1])).dataSync());
   } catch (error) {
     throw new BisonError(
       'BAD_OPTION',
-      `backend: ${NATIVE_PACKAGE} did not load (${reason(error).split('\n')[0]}). Install it, on Node 22 or older, or use the onnx back end.`,
+      `backend: ${NATIVE_PACKAGE} did not load (${reason(error).split('\n')[0]}). Install it, or use the onnx back end.`,
     );
   }
   return tensorflow;

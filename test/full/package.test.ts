@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { beforeAll, describe, expect, it, vi } from 'vitest';
@@ -50,7 +50,7 @@ describe('the package', () => {
   const repository = freshPath();
   let tarball;
   let files;
-  let env;
+  const env = { ONNXRUNTIME_NODE_INSTALL: 'skip' };
 
   beforeAll(async () => {
     // The working tree as a repository of its own, so that nothing is built in the checkout while other tests use it.
@@ -73,19 +73,6 @@ describe('the package', () => {
     await run(repository, ['ln', '-s', project('node_modules')]);
     const [packed] = JSON.parse(await run(repository, ['npm', 'pack', '--json', '--foreground-scripts=false']));
     [tarball, files] = [join(repository, packed.filename), packed.files.map(({ path }) => path)];
-
-    // better-sqlite3 downloads a binary from GitHub. The checkout's own stands in for it, so the test needs no such network.
-    const prebuilds = freshPath();
-    mkdirSync(prebuilds);
-    const { version } = JSON.parse(readFileSync(project('node_modules/better-sqlite3/package.json'), 'utf8'));
-    const archive = `better-sqlite3-v${version}-node-v${process.versions.modules}-${process.platform}-${process.arch}.tar.gz`;
-    await run(project('node_modules/better-sqlite3'), [
-      'tar',
-      'czf',
-      join(prebuilds, archive),
-      'build/Release/better_sqlite3.node',
-    ]);
-    env = { ONNXRUNTIME_NODE_INSTALL: 'skip', npm_config_better_sqlite3_local_prebuilds: prebuilds };
   });
 
   async function install(source: string, more = {}) {
@@ -98,7 +85,7 @@ describe('the package', () => {
     await run(app, [command, 'index', CATALOGUE, '--index', 'shop']);
     expect(await run(app, [command, 'search', 'cold hands', '--index', 'shop', '-k', '1'])).toMatch(/Hearth Mittens/);
     const compile = (...more) =>
-      run(app, [project('node_modules/.bin/tsc'), '--strict', '--module', 'nodenext', '--target', 'es2023', ...more]);
+      run(app, [project('node_modules/.bin/tsc'), '--strict', '--module', 'nodenext', '--target', 'esnext', ...more]);
     await compile('plain.mts', 'plain.cts');
     for (const program of ['job.mjs', 'job.cjs', 'plain.mjs', 'plain.cjs'])
       expect(await run(app, ['node', program])).toBe('1\n');
