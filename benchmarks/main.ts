@@ -7,13 +7,14 @@ import { commaList, decimal, wholeNumber } from '../src/cli/shared.js';
 import { RUN_FORMATS } from '../src/formats/trec.js';
 import { BisonError } from '../src/index.js';
 import { mean } from '../src/metrics/arithmetic.js';
+import { DEVICES } from '../src/runtime/devices.js';
 import { measureAnchors } from './anchors.js';
 import { measureCluster } from './cluster.js';
 import { type DatasetOptions, loadDataset } from './dataset.js';
 import { measureLiveData } from './live.js';
+import { measureMillion } from './million.js';
 import { comparePaper } from './paper/compare.js';
 import { loadTask, type Task } from './paper/task.js';
-import { installPeers } from './peer.js';
 import { measureQuality, type QualityOptions, SYSTEMS, type System } from './quality.js';
 import { compareObjectives } from './queries/etc.js';
 import { measurePretraining } from './queries/towers.js';
@@ -21,7 +22,8 @@ import { measureUnderstanding, PARTS } from './queries/understand.js';
 import { printTable } from './report.js';
 import { measureScale } from './scale.js';
 import { measureServer } from './server.js';
-import { measureSpeed } from './speed.js';
+import { measureDevices } from './speed/devices.js';
+import { measureSpeed, PARTS as SPEED_PARTS, type SpeedOptions } from './speed/speed.js';
 import { measureTraining, type TrainingBenchmark } from './training.js';
 
 const scratch = mkdtempSync(join(tmpdir(), 'bison-bench-'));
@@ -34,7 +36,10 @@ function systems(text: string): System[] {
   return names;
 }
 
-async function compare(folders: string[], options: QualityOptions & DatasetOptions & { only?: string }): Promise<void> {
+async function compare(
+  folders: string[],
+  options: QualityOptions & DatasetOptions & SpeedOptions & { only?: string },
+): Promise<void> {
   const datasets = await Promise.all(
     folders.length > 0
       ? folders.map((folder) => loadDataset(folder, options))
@@ -54,11 +59,16 @@ async function compare(folders: string[], options: QualityOptions & DatasetOptio
       printTable(metric, [['', ...results.map(({ name }) => name), 'mean'], ...rows]);
     }
   }
-  if (options.only !== 'quality') {
-    installPeers();
-    for (const dataset of datasets) await measureSpeed(dataset, options.work);
-  }
+  const { parts, python, rounds, work } = options;
+  if (options.only !== 'quality')
+    for (const dataset of datasets) await measureSpeed(dataset, { parts, python, rounds, work });
 }
+
+const workOption = () =>
+  new Option('--work <dir>', 'keep indexes and results here, to resume or reuse them').default(
+    scratch,
+    'a temporary folder',
+  );
 
 const program = new Command('npm run bench --');
 program
@@ -78,8 +88,13 @@ program
   .option('--runs <dir>', "write each system's run here")
   .addOption(new Option('--format <form>', 'of the runs').choices(RUN_FORMATS).default('trec'))
   .addOption(
-    new Option('--work <dir>', 'keep the indexes here, to resume or reuse them').default(scratch, 'a temporary folder'),
+    new Option('--parts <part...>', 'of speed')
+      .choices(Object.keys(SPEED_PARTS))
+      .default(Object.keys(SPEED_PARTS), 'all'),
   )
+  .option('--rounds <n>', 'of each timing', wholeNumber, 3)
+  .option('--python <path>', 'also the Python peers, from one that has peers/requirements.txt')
+  .addOption(workOption())
   .action(compare);
 program
   .command('live')
@@ -97,11 +112,6 @@ program
   .description("what anchor text changes, on the entries of a manual's back-of-book index")
   .argument('<folder>', 'a Sphinx or DocBook manual in HTML')
   .action((folder: string) => measureAnchors(folder, scratch));
-const workOption = () =>
-  new Option('--work <dir>', 'keep indexes and results here, to resume or reuse them').default(
-    scratch,
-    'a temporary folder',
-  );
 const splits = (folder: string, split: string) =>
   Promise.all([loadDataset(folder, { split: 'train' }), loadDataset(folder, { split })]);
 program
@@ -171,6 +181,21 @@ program
   .argument('<folder>', 'a BEIR folder')
   .addOption(workOption())
   .action(async (folder: string, { work }: { work: string }) => measureServer(await loadDataset(folder, {}), work));
+program
+  .command('million')
+  .description('a million short documents through the command: pace, memory and recall')
+  .argument('<text...>', 'files of prose, whose clauses become the documents')
+  .requiredOption('--queries <file>')
+  .option('--documents <n>', 'so many', wholeNumber, 1_000_000)
+  .addOption(workOption())
+  .action(measureMillion);
+program
+  .command('devices')
+  .description('encoding, indexing and training on each device')
+  .argument('<folder>', 'a BEIR folder')
+  .addOption(new Option('--devices <name...>').choices(DEVICES).makeOptionMandatory())
+  .addOption(workOption())
+  .action(async (folder: string, options) => measureDevices(await loadDataset(folder, {}), options));
 
 console.log(`${availableParallelism()} cores, ${cpus()[0].model}, Node ${process.versions.node}`);
 try {

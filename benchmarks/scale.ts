@@ -1,15 +1,10 @@
-import { execFileSync } from 'node:child_process';
 import { createWriteStream } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { fileURLToPath } from 'node:url';
-import { printTable, timed } from './report.js';
+import { runCommand } from './command.js';
+import { printTable } from './report.js';
 import { pooledDocuments, take } from './texts.js';
-
-const COMMAND = fileURLToPath(new URL('../src/cli/main.js', import.meta.url));
-const REPORT_MEMORY =
-  'data:text/javascript,process.on("exit",()=>process.stdout.write("\\n"+process.resourceUsage().maxRSS))';
 
 /** Documents of about a kilobyte. Each has a code of its own, so the vocabulary keeps growing as a real one does. */
 function* recombined(sentences: string[], bytes: number): Generator<string> {
@@ -30,20 +25,7 @@ function* recombined(sentences: string[], bytes: number): Generator<string> {
 export async function measureScale(corpus: string, megabytes: number[], work: string): Promise<void> {
   const sentences = (await take(pooledDocuments(corpus), 50_000)).flatMap(({ text }) => text.split(/(?<=\.) /));
   const [file, index] = [join(work, 'input.jsonl'), join(work, 'index')];
-  const run = async (...args: string[]) => {
-    let output = '';
-    const time = await timed(() => {
-      const flags = ['--max-old-space-size=512', '--import', REPORT_MEMORY];
-      output = execFileSync(process.execPath, [...flags, COMMAND, ...args, '--index', index], {
-        encoding: 'utf8',
-        stdio: 'pipe',
-      });
-    });
-    return {
-      output,
-      cell: `${(time / 1000).toFixed(1)} s, ${Math.round(Number(output.split('\n').at(-1)) / 1024)} MB`,
-    };
-  };
+  const run = (...args: string[]) => runCommand([...args, '--index', index], ['--max-old-space-size=512']);
 
   const rows: string[][] = [];
   for (const size of megabytes) {
@@ -55,7 +37,7 @@ export async function measureScale(corpus: string, megabytes: number[], work: st
       await run('search', sentences[0].slice(0, 40), '--filter', '{"year":1999}'),
       await run('check'),
     ];
-    const info = JSON.parse((await run('info', '--json')).output.replace(/\d+$/, ''));
+    const info = JSON.parse((await run('info', '--json')).output);
     rows.push([
       `${size} MB`,
       String(info.documents),

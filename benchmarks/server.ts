@@ -4,10 +4,10 @@ import { once } from 'node:events';
 import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate, setTimeout } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import autocannon from 'autocannon';
 import { using } from '../src/cli/shared.js';
 import { type Collection, type Mode, readDocuments } from '../src/index.js';
+import { COMMAND } from './command.js';
 import type { Dataset } from './dataset.js';
 import { median, printTable } from './report.js';
 
@@ -55,14 +55,7 @@ export async function measureServer({ name, corpus, queries }: Dataset, work: st
   const nextQuery = () => texts[next++ % texts.length];
 
   const token = randomUUID();
-  const command = [
-    fileURLToPath(new URL('../src/cli/main.js', import.meta.url)),
-    'serve',
-    '--index',
-    folder,
-    '--port',
-    '0',
-  ];
+  const command = [COMMAND, 'serve', '--index', folder, '--port', '0'];
   const server = spawn(process.execPath, command, {
     env: { ...process.env, BISON_TOKEN: token },
     stdio: ['ignore', 'pipe', 'inherit'],

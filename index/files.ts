@@ -1,5 +1,5 @@
-import { closeSync, createReadStream, existsSync, fsyncSync, openSync } from 'node:fs';
-import { mkdir, readdir, rename, rmdir } from 'node:fs/promises';
+import { closeSync, existsSync, fsyncSync, openSync } from 'node:fs';
+import { mkdir, open, readdir, rename, rmdir } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { BisonError, storageError } from './errors.js';
@@ -17,9 +17,13 @@ export function syncFolder(folder: string): void {
 }
 
 export async function checksumOf(path: string): Promise<number> {
-  let checksum = 0;
-  for await (const chunk of createReadStream(path, { highWaterMark: 4 << 20 })) checksum = crc32(chunk, checksum);
-  return checksum;
+  await using file = await open(path);
+  const buffer = Buffer.allocUnsafe(4 << 20);
+  for (let checksum = 0; ;) {
+    const { bytesRead } = await file.read(buffer);
+    if (bytesRead === 0) return checksum;
+    checksum = crc32(buffer.subarray(0, bytesRead), checksum);
+  }
 }
 
 export async function refuseUnlessEmpty(folder: string): Promise<void> {

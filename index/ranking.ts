@@ -37,6 +37,15 @@ export function sortByScore<Doc, T extends Scored<Doc>>(hits: T[], tieBreak: Tie
   return hits.sort((a, b) => b.score - a.score || tieBreak(a.doc, b.doc));
 }
 
+/** The best k of some hits, in order. Only those that reach the k-th score are compared, since breaking a tie is slow. */
+export function bestOf<Doc, T extends Scored<Doc>>(hits: T[], k: number, tieBreak: TieBreak<Doc>): T[] {
+  const floor = new Float64Array(hits.map(({ score }) => score)).sort().at(-k) ?? Number.NEGATIVE_INFINITY;
+  return sortByScore(
+    hits.filter(({ score }) => score >= floor),
+    tieBreak,
+  ).slice(0, k);
+}
+
 /** The best k of the first `count` documents, in order. `scores` goes by document number. */
 export function best(docs: Int32Array, count: number, scores: Float64Array, k: number, tieBreak: TieBreak): Scored[] {
   const floor = kthLargest(docs, count, scores, k);

@@ -31,3 +31,19 @@ export class Calls {
     return this.closing;
   }
 }
+
+/** Each item's result in order, with up to `width` calls under way. */
+export async function* overlapped<T, R>(
+  items: Iterable<T>,
+  call: (item: T) => Promise<R>,
+  width: number,
+): AsyncGenerator<R> {
+  const started: Promise<R>[] = [];
+  for (const item of items) {
+    const result = call(item);
+    // It is awaited in its turn, or never if the caller stops first.
+    result.catch(() => {});
+    if (started.push(result) === width) yield await (started.shift() as Promise<R>);
+  }
+  for (const result of started) yield await result;
+}

@@ -43,6 +43,7 @@ export {
   type Stage,
 } from './queries/pretrain.js';
 export { formatReport, type ReportOptions } from './report/report.js';
+export type { Device, Hardware } from './runtime/devices.js';
 export type { Explanation, QueryWord } from './search/explain.js';
 export type { Mode } from './search/fusion.js';
 export type { EntityMapping, Hit, SearchOptions, SearchResult } from './search/options.js';

@@ -38,7 +38,10 @@ async function stepOf({
     loss,
   );
   const compute = (inputs) => objective.compute(inputs);
-  const [forward, backward] = [engine(compute), engine(withGradients(compute, Object.keys(parameters)))];
+  const [forward, backward] = [
+    engine.compile(compute),
+    engine.compile(withGradients(compute, Object.keys(parameters))),
+  ];
   const run = async () => {
     const passes = [];
     const result = await objective.step({

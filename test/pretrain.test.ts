@@ -112,7 +112,7 @@ it.each(['mlm', 'etc'])('has the gradients that finite differences give for %s w
     'encoder.layer.1.output.dense.weight',
     objective === 'mlm' ? 'cls.predictions.bias' : 'classifier.weight',
   ];
-  const program = engine(withGradients((inputs) => task.compute(inputs), names));
+  const program = engine.compile(withGradients((inputs) => task.compute(inputs), names));
   let feeds;
   await task.step({
     example: (n) => n,

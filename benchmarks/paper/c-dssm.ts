@@ -90,7 +90,7 @@ export class CDssm implements Siamese {
   }
 
   async vectors(engine: Engine, side: Side, texts: Features[]): Promise<Float32Array[]> {
-    const program = engine((inputs) => ({ vectors: this.encode(inputs)[side] }));
+    const program = engine.compile((inputs) => ({ vectors: this.encode(inputs)[side] }));
     const vectors: Float32Array[] = [];
     while (vectors.length < texts.length) {
       const [chunk] = this.chunks();

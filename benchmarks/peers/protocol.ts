@@ -1,6 +1,21 @@
-export type Request =
-  | { task: 'encode'; texts: string[]; tokens: number; batch: number; threads: number }
-  | { task: 'search'; folder: string; documents: { id: string; text: string }[]; warmUp: string[]; queries: string[] };
+/** A file of JSON Lines, each with an `id` and a `text`. */
+type Corpus = string;
 
-/** Milliseconds: one figure for `encode`, and one for each query of `search`. */
-export type Reply = number[];
+export type Request =
+  | { task: 'encode'; texts: string[]; tokens: number; batch: number; threads?: number; backend?: string }
+  /** `vectors` is a file of float32, to use in place of encoding. */
+  | { task: 'index'; corpus: Corpus; folder: string; tokens: number; batch: number; vectors?: string }
+  | { task: 'hybrid'; folder: string; queries: string[]; threads: number; depth: number }
+  | { task: 'throughput'; folder: string; queries: string[]; batch: number; concurrency: number }
+  | { task: 'lancedb'; folder: string; queries: string[] }
+  | { task: 'minisearch' | 'bm25s'; corpus: Corpus; queries: string[] }
+  | { task: 'train'; triples: string[][]; tokens: number; batch: number };
+
+export interface Reply {
+  /** Milliseconds: for each query, or else for the whole. */
+  times: number[];
+  /** Each query's ids, best first. */
+  hits?: string[][];
+  /** Those that were trained on, without padding. */
+  tokens?: number;
+}

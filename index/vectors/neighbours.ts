@@ -1,4 +1,4 @@
-import type { Scope } from '../ranking.js';
+import { best, type Scope, type Scored, type TieBreak } from '../ranking.js';
 import type { Hnsw } from './hnsw.js';
 import type { VectorTable } from './table.js';
 import type { Twins } from './twins.js';
@@ -14,6 +14,22 @@ export function eligibleFrom(firstDoc: number, { mask }: Scope): number[] {
   const found: number[] = [];
   for (let doc = firstDoc; doc < mask.length; doc++) if (mask[doc] === 1) found.push(doc);
   return found;
+}
+
+/** The n of these documents whose best passages are nearest to the query. */
+export function nearestAmong(
+  table: VectorTable,
+  docs: number[],
+  query: Float32Array,
+  n: number,
+  tieBreak: TieBreak,
+): Scored[] {
+  const scores = table.scores(query, docs);
+  const places = new Int32Array(docs.length);
+  for (let i = 0; i < places.length; i++) places[i] = i;
+  const nearest = best(places, docs.length, scores, n, (a, b) => tieBreak(docs[a], docs[b]));
+  for (const found of nearest) found.doc = docs[found.doc];
+  return nearest;
 }
 
 /**

@@ -1,10 +1,10 @@
 import { setTimeout } from 'node:timers/promises';
 import type { GraphCheckpoint } from '../manifest.js';
 import { overdue, pause } from '../pace.js';
-import { best, type Scope, type Scored, type TieBreak } from '../ranking.js';
+import type { Scope, Scored, TieBreak } from '../ranking.js';
 import { Hnsw } from './hnsw.js';
 import { hnswlib } from './hnswlib.js';
-import { eligibleFrom, searchGraph } from './neighbours.js';
+import { eligibleFrom, nearestAmong, searchGraph } from './neighbours.js';
 import type { VectorTable } from './table.js';
 import { Twins } from './twins.js';
 
@@ -91,14 +91,7 @@ export class VectorIndex {
     const unreached = !(graph && found) ? 0 : graph.labels < table.labels ? table.docOf(graph.labels) : table.docs;
     const docs = eligibleFrom(unreached, scope);
     for (const doc of found ?? []) if (doc < unreached) docs.push(doc);
-
-    const scores = table.scores(query, docs);
-    const places = new Int32Array(docs.length);
-    for (let i = 0; i < places.length; i++) places[i] = i;
-    return best(places, docs.length, scores, n, (a, b) => tieBreak(docs[a], docs[b])).map(({ doc, score }) => ({
-      doc: docs[doc],
-      score,
-    }));
+    return nearestAmong(table, docs, query, n, tieBreak);
   }
 
   async close(): Promise<void> {

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { noSuchDocument } from '../../index/errors.js';
 import type { IndexOptions, Info } from '../index.js';
+import type { Hardware } from '../runtime/devices.js';
 import { nameOf, type Place, usingAny, withPlace } from './place.js';
 import { indexOption, jsonOption, using, withSettings } from './shared.js';
 import { aligned, asTask, count, printJson, printLines } from './terminal.js';
@@ -85,8 +86,10 @@ export function defineMaintenance(program: Command): void {
 
   withSettings(
     command('refresh', 'index the stored documents again, with fresh statistics and any changed settings'),
-  ).action(async ({ index, threads, ...changes }: Flags & IndexOptions & { threads?: number }) => {
-    await using(index, { threads }, (collection) => asTask((task) => collection.refresh({ ...changes, ...task })));
+  ).action(async ({ index, threads, device, ...changes }: Flags & IndexOptions & Hardware) => {
+    await using(index, { threads, device }, (collection) =>
+      asTask((task) => collection.refresh({ ...changes, ...task })),
+    );
     await printLines([`${index}: refreshed.`]);
   });
 

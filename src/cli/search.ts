@@ -32,6 +32,8 @@ interface Flags extends Omit<SearchOptions, 'rerank'>, RerankFlags, Place {
 }
 
 const RUN_DEPTH = 100;
+/** For one search, scoring every vector is quicker than loading the graph. */
+const ONCE = { exact: true };
 const fixed = (value: number) => value.toFixed(3);
 
 function explained({ keyword, semantic, identifier, deep, rerank }: Explanation): string[] {
@@ -83,7 +85,8 @@ async function search(words: string[], flags: Flags): Promise<void> {
   }
   const queries = path === undefined ? undefined : await readQueries(path);
   await usingAny(place, { model }, async (collection) => {
-    if (!queries) return show(collection, await collection.search(words.join(' '), options), flags);
+    const once = { ...options, ...(place.index !== undefined && ONCE) };
+    if (!queries) return show(collection, await collection.search(words.join(' '), once), flags);
     for await (const [id, results] of collection.run(queries, { k: RUN_DEPTH, ...options }))
       await print(formatRun(id, results, format));
   });
@@ -91,7 +94,9 @@ async function search(words: string[], flags: Flags): Promise<void> {
 
 function similar(id: string, flags: Flags & { index: string }): Promise<void> {
   const { index, model, json: _, ...options } = flags;
-  return using(index, { model }, async (collection) => show(collection, await collection.similar(id, options), flags));
+  return using(index, { model }, async (collection) =>
+    show(collection, await collection.similar(id, { ...options, ...ONCE }), flags),
+  );
 }
 
 function withResults(command: Command, depth: string): Command {

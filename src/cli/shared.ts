@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { reason } from '../../index/errors.js';
 import { CLUSTER_MODES } from '../cluster/searcher.js';
 import { Collection, type OpenOptions } from '../index.js';
+import { DEVICES } from '../runtime/devices.js';
 import { LANGUAGES } from '../text/languages.js';
 import { DECAYS, OPTIMIZERS } from '../training/optimizer.js';
 
@@ -30,9 +31,15 @@ export function json(text: string): unknown {
 export const indexOption = () => new Option('--index <dir>', "the index's folder").makeOptionMandatory();
 export const jsonOption = () => new Option('--json', 'print JSON');
 
+function withHardware(command: Command): Command {
+  return command
+    .option('--threads <n>', 'on the CPU (default: one for each core)', wholeNumber)
+    .addOption(new Option('--device <name>', 'what encodes documents and trains (default: cpu)').choices(DEVICES));
+}
+
 /** The options that `index` stores and `refresh` changes. */
 export function withSettings(command: Command): Command {
-  return command
+  return withHardware(command)
     .option('--fields <list>', 'the fields to search, with weights, as in title^2,text (default: all prose)', commaList)
     .option('--model <name|dir|none>', 'a Hugging Face model, a folder, or none for keyword search alone')
     .option('--passages <n|all>', 'encode at most this many passages of a document (default: all)', (text) =>
@@ -40,8 +47,7 @@ export function withSettings(command: Command): Command {
     )
     .addOption(new Option('--language <name>', 'picks the stemmer and stop list (default: english)').choices(LANGUAGES))
     .addOption(new Option('--precision <type>', "the encoder's arithmetic (default: int8)").choices(['int8', 'fp32']))
-    .option('--gate <x>', 'how strongly word weights steer attention, from 0 to 1 (default: 0.05)', decimal)
-    .option('--threads <n>', 'encoding threads (default: one for each core)', wholeNumber);
+    .option('--gate <x>', 'how strongly word weights steer attention, from 0 to 1 (default: 0.05)', decimal);
 }
 
 /** The options that decide a ranking. */
@@ -82,7 +88,7 @@ export function reranking<Flags extends RerankFlags>({
 
 /** The options of the training loop. Their defaults depend on what is trained. */
 export function withTraining(command: Command): Command {
-  return command
+  return withHardware(command)
     .option('--minutes <n>', 'the time allowed (default: 15)', decimal)
     .option('--epochs <n>', 'the most passes over the data', decimal)
     .option('--batch-size <n>', 'queries in a step', wholeNumber)
@@ -91,8 +97,7 @@ export function withTraining(command: Command): Command {
     .addOption(new Option('--decay <shape>', 'of the learning rate').choices(DECAYS))
     .option('--dropout <x>', 'the share of activations that are dropped', decimal)
     .option('--seed <n>', '(default: 0)', wholeNumber)
-    .addOption(new Option('--backend <name>', 'what runs a step (default: onnx)').choices(['onnx', 'tensorflow']))
-    .option('--threads <n>', '(default: one for each core)', wholeNumber);
+    .addOption(new Option('--backend <name>', 'what runs a step (default: onnx)').choices(['onnx', 'tensorflow']));
 }
 
 /** Opens an existing collection for the length of one call. */

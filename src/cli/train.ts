@@ -71,9 +71,9 @@ function noteIntake({ rows, unknownIds, unusableQueries, rareQueries }: TrainRes
 
 async function trainIndex(
   index: string,
-  { clicks, queries, qrels, model, threads, json, ...options }: Flags,
+  { clicks, queries, qrels, model, threads, device, json, ...options }: Flags,
 ): Promise<void> {
-  const result = await using(index, { model, threads }, async (collection) => {
+  const result = await using(index, { model, threads, device }, async (collection) => {
     const evidence = {
       clicks: clicks && fromEach(clicks, readClicks),
       queries: queries === undefined ? undefined : await readQueries(queries),

@@ -63,7 +63,7 @@ export async function add(link: Link, documents: Many<unknown>, options: Cluster
       statistics &&
       (async () => ({ tower: await link.towers.get(schema.settings, downloadOptions(options)), statistics }));
     async function* records(rows: Iterable<DocumentRow>): AsyncGenerator<Operation> {
-      const encoding = { encoder, clicksOf: () => undefined, threads: link.threads, signal };
+      const encoding = { encoder, clicksOf: () => undefined, signal };
       for await (const entries of makeEntries(rows, schema, encoding)) {
         for (const entry of entries) yield { id: entry.id, record: fullRecordOf(entry, schema, remote.layout) };
       }

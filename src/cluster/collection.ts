@@ -6,7 +6,8 @@ import type { AddResult } from '../collection/add.js';
 import type { Document } from '../collection/schema.js';
 import { fieldWeights, type IndexOptions, indexOptions, requested } from '../collection/settings.js';
 import { checkedId, checkedIds, type Id, type Input } from '../collection/stage.js';
-import { checkQuery, parseOptions, threads } from '../options.js';
+import { checkQuery, parseOptions } from '../options.js';
+import { checkDevice, type Hardware, hardware } from '../runtime/devices.js';
 import { parseSearchOptions, type SearchResult, scoresOf } from '../search/options.js';
 import { type Found, type HitScorer, OWN_TOWERS, searchReranked } from '../search/rerank.js';
 import { add, type ClusterAddOptions, clusterAddOptions } from './add.js';
@@ -24,15 +25,13 @@ import {
   nothingFound,
 } from './searcher.js';
 
-export interface ClusterOpenOptions extends IndexOptions, ClusterOptions {
+export interface ClusterOpenOptions extends IndexOptions, ClusterOptions, Hardware {
   /** The field that holds a document's id. Default: `id` or `_id`. */
   id?: string;
   /** Let the first `add` make the index if it is absent. Default: true. */
   create?: boolean;
   /** A copy of the `towers` folder of the trained collection that was exported. */
   towers?: string;
-  /** Worker threads for encoding documents. Default: one for each core. */
-  threads?: number;
 }
 
 export interface ClusterInfo {
@@ -51,7 +50,7 @@ const openOptions = indexOptions.extend(clusterOptions.shape).extend({
   id: z.string().min(1).optional(),
   create: z.boolean().default(true),
   towers: z.string().min(1).optional(),
-  threads,
+  ...hardware,
 });
 
 /** A collection that lives in OpenSearch. This machine runs the towers, and keeps nothing. */
@@ -68,14 +67,15 @@ export class ClusterCollection<D extends object = Document> {
     name: string,
     options: ClusterOpenOptions = {},
   ): Promise<ClusterCollection<D>> {
-    const { create, threads, towers, retryFor, shards, replicas, ...given } = parseOptions(
+    const { create, threads, device, towers, retryFor, shards, replicas, ...given } = parseOptions(
       'open',
       openOptions,
       options,
     );
     checkName(name);
+    await checkDevice(device);
     const cluster = await Cluster.connect(url, { retryFor, shards, replicas });
-    const collection = new ClusterCollection<D>(new Link(cluster, name, requested(given), { threads, towers }));
+    const collection = new ClusterCollection<D>(new Link(cluster, name, requested(given), { threads, device, towers }));
     try {
       if ((await collection.link.attach()) || create) return collection;
       throw new BisonError(

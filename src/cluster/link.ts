@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { BisonError } from '../../index/errors.js';
 import { DEFAULT_SETTINGS, differences, type Settings } from '../collection/settings.js';
 import { TOWERS_FOLDER, Towers, trainedIn } from '../collection/towers.js';
+import type { Hardware } from '../runtime/devices.js';
 import type { Cluster } from './cluster.js';
 import { RemoteIndex } from './remote.js';
 import type { Attached } from './searcher.js';
@@ -15,7 +16,6 @@ const STALE_AFTER = 5000;
 export class Link {
   readonly place: string;
   readonly towers: Towers;
-  readonly threads?: number;
   /** The settings of an index that is yet to be made. */
   readonly wanted: Settings;
   private latest?: Attached;
@@ -25,13 +25,12 @@ export class Link {
     readonly cluster: Cluster,
     readonly name: string,
     private readonly given: Partial<Settings>,
-    { threads, towers }: { threads?: number; towers?: string },
+    { towers, ...hardware }: Hardware & { towers?: string },
   ) {
     this.place = `${cluster.place}/${name}`;
-    this.threads = threads;
     this.wanted = { ...DEFAULT_SETTINGS, ...given };
     const trained = towers && existsSync(join(towers, TOWERS_FOLDER)) ? join(towers, TOWERS_FOLDER) : towers;
-    this.towers = new Towers(this.place, threads, (fingerprint) => this.openTrained(trained, fingerprint));
+    this.towers = new Towers(this.place, hardware, (fingerprint) => this.openTrained(trained, fingerprint));
   }
 
   /** The index, if there is one. */

@@ -24,13 +24,13 @@ import { phraseDsl, typosIn, wordsDsl } from './words.js';
 export const CLUSTER_MODES = [...MODES, 'rescore'] as const;
 export type ClusterMode = (typeof CLUSTER_MODES)[number];
 
-export interface ClusterSearchOptions extends Omit<SearchOptions, 'mode' | 'entities' | 'explain'> {
+export interface ClusterSearchOptions extends Omit<SearchOptions, 'mode' | 'entities' | 'explain' | 'exact'> {
   /** `rescore` is keyword search whose head the server scores again by the vectors. Default: `hybrid`. */
   mode?: ClusterMode;
 }
 
 export const clusterSearchOptions = searchOptions
-  .omit({ entities: true, explain: true })
+  .omit({ entities: true, explain: true, exact: true })
   .extend({ mode: z.enum(CLUSTER_MODES).optional() });
 
 export type ClusterRequest = Omit<SearchRequest, 'mode'> & { mode?: ClusterMode };

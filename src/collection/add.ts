@@ -94,7 +94,7 @@ export async function add(
       schema.register([...new Set([...(tower ? tower.checkpoint.fields : []), ...survey.searched])], 'add');
       onPlan?.(planOf(survey, settings, staging.size));
 
-      if (tower) await retakeSnapshot(writer, schema, staging, tower, { signal, threads: workspace.options.threads });
+      if (tower) await retakeSnapshot(writer, schema, staging, tower, signal);
       const commits = await write(workspace, writer, { schema, staging, survey, counts }, options);
       if (removed > 0)
         await writer.commit((transaction) => transaction.deleteAll(staging.missingFrom(writer.store), signal));
@@ -182,7 +182,7 @@ async function retakeSnapshot(
   schema: Schema,
   staging: Staging,
   tower: Tower,
-  { signal, threads }: { signal?: AbortSignal; threads?: number },
+  signal?: AbortSignal,
 ): Promise<void> {
   function* afterwards(): Generator<DocumentRow> {
     for (const row of storedDocuments(writer.store)) if (!staging.changes(row.id)) yield row;
@@ -193,7 +193,7 @@ async function retakeSnapshot(
     const statistics = statisticsOf(schema.settings.encoding as Encoding, snapshot.connection);
     const encoder = async () => ({ tower, statistics });
     const dimension = tower.checkpoint.architecture.hidden;
-    await rebuild(writer, { schema, snapshot, dimension, encoder, threads, signal });
+    await rebuild(writer, { schema, snapshot, dimension, encoder, signal });
   } finally {
     snapshot.close();
   }

@@ -4,7 +4,7 @@ import { storedById } from '../../index/documents.js';
 import { storageError } from '../../index/errors.js';
 import { unlessAborted } from '../../index/pace.js';
 import type { IndexView } from '../../index/view.js';
-import { Calls } from '../calls.js';
+import { Calls, overlapped } from '../calls.js';
 import { CLICK_LOG } from '../formats/clicks.js';
 import type { Task } from '../formats/examples.js';
 import { checkQuery, parseOptions } from '../options.js';
@@ -43,11 +43,17 @@ import { type TrainOptions, train } from './train.js';
 import { understand } from './understand.js';
 import type { Workspace } from './workspace.js';
 
+/** So many searches at once are worth a worker's start. */
+const CROWD = 4;
+/** How many of a run's searches are under way at a time. */
+const OVERLAP = 32;
+
 const refreshOptions = indexOptions.extend(taskOptions.shape);
 
 /** A searchable set of documents in a folder. `D` is the documents' type. */
 export class Collection<D extends object = Document> {
   private readonly calls: Calls;
+  private searches = 0;
 
   private constructor(private readonly workspace: Workspace) {
     this.calls = new Calls(`${workspace.folder}: the collection`);
@@ -96,7 +102,7 @@ export class Collection<D extends object = Document> {
 
   search(query: string, options: SearchOptions = {}): Promise<SearchResult<D>> {
     return this.track(async () => {
-      const search = (request: SearchRequest) => this.find(request, (searcher) => searcher.search(query));
+      const search = (request: SearchRequest) => this.find(request, (searcher) => searcher.search(query), query);
       return searchReranked(query, parseSearchOptions('search', options), search, scorerIn(this.workspace));
     }) as Promise<SearchResult<D>>;
   }
@@ -128,8 +134,8 @@ export class Collection<D extends object = Document> {
     const scores = async (text: string) =>
       request.rerank
         ? scoresOf((await this.search(text, options)).hits)
-        : this.track(() => this.find(request, (searcher) => searcher.scores(text)));
-    for (const [id, text] of queries) yield [id, await scores(text)];
+        : this.track(() => this.find(request, (searcher) => searcher.scores(text), text));
+    yield* overlapped(queries, async ([id, text]) => [id, await scores(text)], request.rerank ? 1 : OVERLAP);
   }
 
   /** A query's entities, intent and correction, as far as the collection has heads for them. */
@@ -208,8 +214,17 @@ export class Collection<D extends object = Document> {
     return this.calls.close(() => this.workspace.close());
   }
 
-  private find<T>(request: SearchRequest, use: (searcher: Searcher) => Promise<T>): Promise<T> {
-    return this.workspace.reader.read((view) => use(new Searcher(view, this.workspace.towers, request)));
+  /** Searches take turns. While several wait, their queries are encoded on other cores. */
+  private async find<T>(request: SearchRequest, use: (searcher: Searcher) => Promise<T>, text?: string): Promise<T> {
+    const { reader, towers } = this.workspace;
+    const crowded = this.searches++ >= CROWD && request.mode !== 'keyword' && text !== undefined;
+    try {
+      const started = crowded ? await reader.read((view) => new Searcher(view, towers, request).encodeAhead(text)) : {};
+      const ahead = await started.ahead;
+      return await reader.read((view) => use(new Searcher(view, towers, request, ahead)));
+    } finally {
+      this.searches--;
+    }
   }
 
   private readonly read: Workspace['reader']['read'] = (use) => this.track(() => this.workspace.reader.read(use));

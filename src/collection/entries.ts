@@ -28,7 +28,6 @@ export interface EntryOptions<Row> {
   /** Vectors that a document already has. */
   known?: (row: Row, entry: AnalyzedEntry) => Uint8Array | undefined | Promise<Uint8Array | undefined>;
   clicksOf(id: string): Clicks | undefined;
-  threads?: number;
   signal?: AbortSignal;
 }
 
@@ -50,7 +49,7 @@ function* batches<Row extends DocumentRow>(rows: Iterable<Row>, limit: number): 
 export async function* makeEntries<Row extends DocumentRow>(
   rows: Iterable<Row>,
   schema: Schema,
-  { encoder, known, clicksOf, threads, signal }: EntryOptions<Row>,
+  { encoder, known, clicksOf, signal }: EntryOptions<Row>,
 ): AsyncGenerator<AnalyzedEntry[]> {
   let model: { tower: Tower; statistics: Statistics } | undefined;
   let bulk: BulkEncoder | undefined;
@@ -92,7 +91,7 @@ export async function* makeEntries<Row extends DocumentRow>(
         entries.push(entry);
         if (encoder && !entry.vectors) {
           model ??= await encoder();
-          bulk ??= model.tower.bulk(threads);
+          bulk ??= model.tower.bulk();
           const reader = { featurizer: model.tower.featurizer, statistics: model.statistics, schema };
           pending.set(entry, passagesOf(reader, fields, clicks?.passage));
         }

@@ -4,7 +4,8 @@ import { z } from 'zod';
 import { BisonError, quote } from '../../index/errors.js';
 import { withWriteLock } from '../../index/lock.js';
 import { Store } from '../../index/store.js';
-import { parseOptions, threads } from '../options.js';
+import { parseOptions } from '../options.js';
+import { checkDevice, type Hardware, hardware } from '../runtime/devices.js';
 import {
   conflict,
   DEFAULT_SETTINGS,
@@ -18,13 +19,11 @@ import {
 } from './settings.js';
 import { Workspace } from './workspace.js';
 
-export interface OpenOptions extends IndexOptions {
+export interface OpenOptions extends IndexOptions, Hardware {
   /** The field that holds a document's id. It is stored, and cannot be changed later. Default: `id` or `_id`. */
   id?: string;
   /** Create the collection if it is absent. Default: true. */
   create?: boolean;
-  /** Worker threads for encoding documents. Default: one for each core. */
-  threads?: number;
   /** How long a write waits for another handle or process to finish its own, in milliseconds. Default: 30,000. */
   lockTimeout?: number;
 }
@@ -32,14 +31,15 @@ export interface OpenOptions extends IndexOptions {
 const openOptions = indexOptions.extend({
   id: z.string().min(1).optional(),
   create: z.boolean().default(true),
-  threads,
+  ...hardware,
   lockTimeout: z.number().nonnegative().default(30_000),
 });
 
 export async function openWorkspace(path: string, options: OpenOptions): Promise<Workspace> {
   if (typeof path !== 'string' || path === '')
     throw new BisonError('BAD_OPTION', `open: ${quote(path)} is not a path. Name the index's folder.`);
-  const { create, threads, lockTimeout, ...given } = parseOptions('open', openOptions, options);
+  const { create, threads, device, lockTimeout, ...given } = parseOptions('open', openOptions, options);
+  await checkDevice(device);
   const folder = resolve(path);
   const wanted = requested(given);
   if (create && !Store.exists(folder)) {
@@ -48,7 +48,7 @@ export async function openWorkspace(path: string, options: OpenOptions): Promise
       if (!Store.exists(folder)) Store.create(folder, { ...DEFAULT_SETTINGS, ...wanted });
     });
   }
-  const workspace = new Workspace(folder, { threads, lockTimeout });
+  const workspace = new Workspace(folder, { threads, device, lockTimeout });
   try {
     await reconcile(workspace, wanted);
     return workspace;

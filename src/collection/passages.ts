@@ -43,8 +43,9 @@ export async function queryVector(
   tower: Tower,
   query: Omit<FieldText, 'field'>,
   statistics: Statistics,
+  encode = tower.encode,
 ): Promise<Float32Array> {
-  return combine(await tower.encode(tower.featurizer.query(query, queryWeights(query.tokens, statistics))));
+  return combine(await encode(tower.featurizer.query(query, queryWeights(query.tokens, statistics))));
 }
 
 /** `passage` is the number of the one that is nearest to the query, if that is known. With `statistics`, words get weights. */

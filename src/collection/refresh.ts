@@ -44,7 +44,7 @@ export async function refresh(workspace: Workspace, changes: Partial<Settings>, 
     await copyDocuments(store, signal, async (copy) => {
       snapshot = await takeSnapshot(copy.changed(), schema, base.checkpoint, signal);
       const statistics = statisticsOf(schema.settings.encoding as Encoding, snapshot.connection);
-      const options = { encoder: async () => ({ tower, statistics }), threads: workspace.options.threads };
+      const options = { encoder: async () => ({ tower, statistics }) };
       const clicksOf = clicksIn(store, schema.settings.learned);
       await encoded.fill(copy.changed(), schema, { ...options, ...task, clicksOf, total: copy.size });
       await finish({ ...options, known: encoded.known, snapshot, dimension: tower.checkpoint.architecture.hidden });

@@ -36,7 +36,7 @@ export class Rescorer {
     private readonly lexicon: Lexicon,
     private readonly threads = availableParallelism(),
   ) {
-    this.pool = new Pool(tower.graph, threads);
+    this.pool = new Pool(tower.graph, { threads });
     this.statistics = statisticsIn(lexicon);
   }
 
@@ -70,7 +70,7 @@ export class Rescorer {
 
     if (this.pool.failed) {
       void this.pool.close();
-      this.pool = new Pool(this.tower.graph, this.threads);
+      this.pool = new Pool(this.tower.graph, { threads: this.threads });
     }
     const best = async (texts: Features[][]) => {
       const outputs = await runInBatches(texts.flat(), this.pool.run);

@@ -7,6 +7,7 @@ import { combine } from '../../index/vectors/arithmetic.js';
 import type { IndexView } from '../../index/view.js';
 import { LIMITS } from '../limits.js';
 import { checkQuery } from '../options.js';
+import type { Tower } from '../runtime/tower.js';
 import { embeddedBackend } from '../search/embedded.js';
 import { explainHit, explainQuery } from '../search/explain.js';
 import { DEPTH, type Mode, type Ranked, rank } from '../search/fusion.js';
@@ -38,6 +39,13 @@ interface Target {
   entities?: SearchResult['entities'];
 }
 
+/** A query's vector that was made before its search's turn came. It holds while the view and the tower are the same. */
+export interface Ahead {
+  view: IndexView<Settings>;
+  tower: Tower;
+  vector: Float32Array;
+}
+
 /** One request against one commit. */
 export class Searcher {
   private readonly settings: Settings;
@@ -50,10 +58,12 @@ export class Searcher {
     private readonly view: IndexView<Settings>,
     private readonly towers: Towers,
     private readonly request: SearchRequest,
+    private readonly ahead?: Ahead,
   ) {
     this.settings = view.manifest.settings;
-    this.keyword = view.keywordIndex(fieldWeights(this.settings), this.settings.learned?.clicks);
-    this.ownWords = view.keywordIndex(fieldWeights(this.settings));
+    const [weights, clicks] = [fieldWeights(this.settings), this.settings.learned?.clicks];
+    this.ownWords = view.keywordIndex(weights);
+    this.keyword = clicks ? view.keywordIndex(weights, clicks) : this.ownWords;
     this.mode = request.mode ?? (this.settings.model === 'none' ? 'keyword' : 'hybrid');
     if (this.settings.model === 'none' && this.mode !== 'keyword') {
       throw new BisonError(
@@ -77,6 +87,15 @@ export class Searcher {
       ...result,
       words: explainQuery(query, queryWeights(query.tokens, this.statistics()), this.ownWords.documentFrequency),
     };
+  }
+
+  /** Starts a worker on the query's vector. If that fails, the search itself makes it, or reports why it cannot. */
+  async encodeAhead(text: string): Promise<{ ahead?: Promise<Ahead | undefined> }> {
+    const { view } = this;
+    if (this.mode === 'keyword' || view.live.size === 0) return {};
+    const tower = await this.towers.forQueries(this.settings);
+    const encoding = queryVector(tower, this.parse(text), this.statistics(), tower.encodeAside);
+    return { ahead: encoding.then((vector) => ({ view, tower, vector })).catch(() => undefined) };
   }
 
   /** The ids and scores alone, as a run needs them. */
@@ -152,11 +171,16 @@ export class Searcher {
       named === undefined &&
       (await narrowByEntities(this.view, this.towers, scope, query.mended?.text ?? query.text, entities));
     const target = { query, clauses: wordClauses(query, this.keyword), scope, named, ...narrowed };
-    return this.mode === 'keyword' ? target : { ...target, vector: await this.vectorOf(query) };
+    if (this.mode === 'keyword') return target;
+    // In a new process, the graph loads on another thread while the tower does on this one.
+    const [, vector] = await Promise.all([this.request.exact || this.view.vectorIndex(), this.vectorOf(query)]);
+    return { ...target, vector };
   }
 
   private async vectorOf(query: Query): Promise<Float32Array> {
-    return queryVector(await this.towers.forQueries(this.settings), query, this.statistics());
+    const { ahead, view } = this;
+    const tower = await this.towers.forQueries(this.settings);
+    return ahead?.view === view && ahead.tower === tower ? ahead.vector : queryVector(tower, query, this.statistics());
   }
 
   /** The one eligible document that a query names. */
@@ -172,7 +196,7 @@ export class Searcher {
 
   private async find({ clauses, vector, scope, named }: Target, count: number): Promise<Ranked<number>[]> {
     if (count === 0 || scope.size === 0) return [];
-    const backend = embeddedBackend(this.view, clauses, scope);
+    const backend = embeddedBackend(this.view, clauses, scope, this.request.exact);
     const ranked = await rank(backend, this.mode, vector, count, this.settings.learned?.fusion);
     return withNamedFirst(ranked, named, count);
   }

@@ -43,7 +43,8 @@ export function study<Result, Event>(
       return [];
     };
     await backUp<Settings>(workspace.folder, copy, note, signal);
-    const options = { ...input.options, threads: input.options.threads ?? workspace.options.threads };
+    const { threads = workspace.options.threads, device = workspace.options.device } = input.options;
+    const options = { ...input.options, threads, device };
     const job = { ...input, options, index: workspace.folder, folder, copy, moved: workspace.towers.moved };
     const { result, adoption } = await runJob<Study, Findings<Result>, Event>(module, job, { signal, emit });
     if (!adoption) return result;

@@ -7,6 +7,7 @@ import { type Checkpoint, openCheckpoint } from '../model/checkpoint.js';
 import { HEAD_FILE, PRETRAINING_FILE } from '../model/files.js';
 import type { DownloadOptions } from '../model/hub.js';
 import type { Interpreter } from '../queries/interpreter.js';
+import type { Hardware } from '../runtime/devices.js';
 import type { Tower } from '../runtime/tower.js';
 import type { Hit } from '../search/options.js';
 import type { Rescorer } from './rescorer.js';
@@ -66,7 +67,7 @@ export class Towers {
 
   constructor(
     private readonly folder: string,
-    private readonly threads?: number,
+    private readonly hardware: Hardware = {},
     private readonly open = (fingerprint: string) => openTrained(folder, fingerprint),
   ) {}
 
@@ -118,7 +119,11 @@ export class Towers {
   async rescore(model: string, query: string, hits: Hit[], settings: Settings): Promise<number[]> {
     const load = async () => {
       const { Rescorer } = await import('./rescorer.js');
-      return Rescorer.load(model, { precision: settings.precision, gate: settings.gate, threads: this.threads });
+      return Rescorer.load(model, {
+        precision: settings.precision,
+        gate: settings.gate,
+        threads: this.hardware.threads,
+      });
     };
     const documents = hits.map(({ document }) => document);
     return (await remembered(this.rescorers, model, load)).score(query, documents, settings);
@@ -144,8 +149,9 @@ export class Towers {
   private async load(settings: Settings, checkpoint: Checkpoint, cache?: string): Promise<Tower> {
     const { Tower } = await import('../runtime/tower.js');
     const { precision, gate } = settings;
+    const { threads, device } = this.hardware;
     return remembered(this.loaded, keyOf(settings, checkpoint.fingerprint), () =>
-      Tower.load(checkpoint, { precision, gate, cache }),
+      Tower.load(checkpoint, { precision, gate, cache, threads, device }),
     );
   }
 }

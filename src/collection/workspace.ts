@@ -6,6 +6,7 @@ import { IndexReader } from '../../index/reader.js';
 import { STORE_FILE, type Store } from '../../index/store.js';
 import { IndexWriter } from '../../index/writer.js';
 import type { DownloadOptions } from '../model/hub.js';
+import type { Hardware } from '../runtime/devices.js';
 import type { EntryOptions } from './entries.js';
 import type { Encoding, Settings } from './settings.js';
 import { statisticsOf } from './statistics.js';
@@ -23,10 +24,10 @@ export class Workspace {
 
   constructor(
     readonly folder: string,
-    readonly options: { threads?: number; lockTimeout: number },
+    readonly options: Hardware & { lockTimeout: number },
   ) {
     this.reader = new IndexReader(folder);
-    this.towers = new Towers(folder, options.threads);
+    this.towers = new Towers(folder, options);
     this.opened = this.identity();
   }
 
@@ -59,16 +60,12 @@ export class Workspace {
   }
 
   /** How documents are encoded under these settings, against the snapshot in `store`. */
-  encoding(
-    settings: Settings,
-    store: Store,
-    download?: DownloadOptions,
-  ): Pick<EntryOptions<unknown>, 'encoder' | 'threads'> {
+  encoding(settings: Settings, store: Store, download?: DownloadOptions): Pick<EntryOptions<unknown>, 'encoder'> {
     const encoder = async () => ({
       tower: await this.towers.get(settings, download),
       statistics: statisticsOf(settings.encoding as Encoding, store),
     });
-    return { encoder: settings.model === 'none' ? undefined : encoder, threads: this.options.threads };
+    return { encoder: settings.model === 'none' ? undefined : encoder };
   }
 
   /** A write to a file that has lost its name would succeed, and be lost. */

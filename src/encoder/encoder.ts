@@ -10,17 +10,15 @@ import { DEFAULT_SETTINGS, type IndexOptions, indexOptions, requested, type Sett
 import { Towers } from '../collection/towers.js';
 import { LIMITS } from '../limits.js';
 import { loadModel } from '../model/save.js';
-import { parseOptions, threads } from '../options.js';
+import { parseOptions } from '../options.js';
+import { checkDevice, type Hardware, hardware } from '../runtime/devices.js';
 import type { Tower } from '../runtime/tower.js';
 import type { Features } from '../text/features.js';
 import { Reading } from './reading.js';
 
-export interface EncoderOptions extends Pick<IndexOptions, 'passages' | 'precision' | 'gate'> {
-  /** Worker threads for long inputs. Default: one for each core. */
-  threads?: number;
-}
+export type EncoderOptions = Pick<IndexOptions, 'passages' | 'precision' | 'gate'> & Hardware;
 
-export const encoderOptions = indexOptions.pick({ passages: true, precision: true, gate: true }).extend({ threads });
+export const encoderOptions = indexOptions.pick({ passages: true, precision: true, gate: true }).extend(hardware);
 
 function listOf<T>(call: string, items: T[], what: string, accepts: (item: unknown) => boolean): T[] {
   if (Array.isArray(items) && items.every(accepts)) return items;
@@ -45,7 +43,6 @@ export class Encoder {
     private readonly towers: { queries: Tower; documents: Tower },
     lexicon: Lexicon,
     private readonly settings: Settings,
-    private readonly threads?: number,
   ) {
     const { featurizer, checkpoint } = towers.documents;
     this.dimension = checkpoint.architecture.hidden;
@@ -59,21 +56,21 @@ export class Encoder {
 
   /** Loads a Hugging Face model, or a folder. The default is the base model. */
   static async open(model = DEFAULT_SETTINGS.model, options: EncoderOptions = {}): Promise<Encoder> {
-    const { threads, ...chosen } = parseOptions('Encoder.open', encoderOptions, options);
+    const { threads, device, ...chosen } = parseOptions('Encoder.open', encoderOptions, options);
     const settings = { ...DEFAULT_SETTINGS, ...requested({ ...chosen, model }) };
-    const towers = await towersOf(settings.model, settings);
-    return new Encoder(towers, await readLexicon(towers.documents.checkpoint.folder), settings, threads);
+    const towers = await towersOf(settings.model, settings, { threads, device });
+    return new Encoder(towers, await readLexicon(towers.documents.checkpoint.folder), settings);
   }
 
   /** Loads a collection's towers, trained or not, and its statistics. It gives the vectors that the collection has. */
-  static async fromIndex(folder: string, options: Pick<EncoderOptions, 'threads'> = {}): Promise<Encoder> {
-    const { threads } = parseOptions('Encoder.fromIndex', encoderOptions.pick({ threads: true }), options);
+  static async fromIndex(folder: string, options: Hardware = {}): Promise<Encoder> {
+    const chosen = parseOptions('Encoder.fromIndex', encoderOptions.pick({ threads: true, device: true }), options);
     const reader = new IndexReader<Settings>(resolve(folder));
     return reader
       .read(async ({ store, manifest: { settings } }) => {
         if (!settings.encoding)
           throw new BisonError('BAD_OPTION', `${folder}: it has no vectors. Index it with a model first.`);
-        return new Encoder(await towersOf(store.folder, settings), lexiconIn(store, settings), settings, threads);
+        return new Encoder(await towersOf(store.folder, settings, chosen), lexiconIn(store, settings), settings);
       })
       .finally(() => reader.close());
   }
@@ -131,14 +128,19 @@ export class Encoder {
   }
 
   private async encode(tower: Tower, groups: Features[][]): Promise<Float32Array[][]> {
-    const vectors = await tower.encodeAll(groups.flat(), this.threads);
+    const vectors = await tower.encodeAll(groups.flat());
     let next = 0;
     return groups.map((group) => group.map(() => vectors[next++]));
   }
 }
 
-async function towersOf(place: string, settings: Settings): Promise<{ queries: Tower; documents: Tower }> {
-  const towers = new Towers(place);
+async function towersOf(
+  place: string,
+  settings: Settings,
+  hardware: Hardware,
+): Promise<{ queries: Tower; documents: Tower }> {
+  await checkDevice(hardware.device);
+  const towers = new Towers(place, hardware);
   const documents = await towers.get(settings);
   return { documents, queries: await towers.forQueries(settings) };
 }

@@ -81,7 +81,7 @@ export default async function trainOnTriples(
     const pool = [...new Set(judged.flatMap(([, ...both]) => both))];
     const gains = positivesOf(judged.map(([query, positive]) => [query, pool.indexOf(positive), 0]));
     const encode = async (model: Model, texts: ReturnType<typeof features.query>[]) =>
-      (await Tower.of(model)).encodeAll(texts, options.threads);
+      (await Tower.of(model, 'int8', options.device)).encodeAll(texts, options.threads);
     const asked = await encode(towers.queries, [...gains.keys()].map(features.query));
     return mean(exactNdcg(asked, await encode(towers.documents, pool.map(features.passage)), [...gains.values()]));
   }

@@ -1,5 +1,4 @@
-import { createHash } from 'node:crypto';
-import { createReadStream, existsSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { BisonError } from '../../index/errors.js';
 import {
@@ -13,7 +12,8 @@ import {
   parsePrefixes,
   unsupported,
 } from './config.js';
-import { HEAD_FILE, MODEL_FILES, readJson, readModelFile } from './files.js';
+import { MODEL_FILES, readJson, readModelFile } from './files.js';
+import { fingerprintOf, rememberedFingerprint } from './fingerprint.js';
 import { type DownloadOptions, fetchModel } from './hub.js';
 import { bisonParameters, type Parameters } from './parameters.js';
 import { parseSafetensors } from './safetensors.js';
@@ -80,24 +80,14 @@ export async function openCheckpoint(
   );
   const prefixes = parsePrefixes(basename(name), await readJson(folder, 'config_sentence_transformers.json'));
 
-  // Indexes store this hash, so its recipe is part of their format.
   const { layers, heads, epsilon, weighting } = architecture;
-  const hash = createHash('sha256').update(
-    JSON.stringify([layers, heads, epsilon, weighting, pooling, prefixes.query, prefixes.document]),
-  );
-  for (const file of [
-    'tokenizer.json',
-    'model.safetensors',
-    ...(existsSync(join(folder, HEAD_FILE)) ? [HEAD_FILE] : []),
-  ]) {
-    for await (const chunk of createReadStream(join(folder, file), { highWaterMark: 1 << 20 })) hash.update(chunk);
-  }
+  const shape = [layers, heads, epsilon, weighting, pooling, prefixes.query, prefixes.document];
 
   return {
     name,
     revision: commit,
     folder,
-    fingerprint: hash.digest('hex'),
+    fingerprint: await (commit ? rememberedFingerprint : fingerprintOf)(folder, shape),
     architecture,
     pooling,
     prefixes,

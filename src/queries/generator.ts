@@ -55,7 +55,7 @@ export class Generator {
     private readonly model: Model,
     private readonly featurizer: Featurizer,
   ) {
-    this.program = engine((inputs) => {
+    this.program = engine.compile((inputs) => {
       const { ops, input } = readPack(inputs, '', model.architecture);
       return { chances: tf.softmax(mlmLogits(ops, ops.pool(bison(ops, model.architecture, input)))) };
     });

@@ -1,9 +1,7 @@
 import { normalize } from '../../index/vectors/arithmetic.js';
 import type { Features } from '../text/features.js';
+import { TUNING } from './devices.js';
 import type { Batch, Runner } from './session.js';
-
-/** Larger batches are no faster, because their activations fall out of the processor's cache. */
-const BATCH_TOKENS = 512;
 
 /** Stacks texts of one length. */
 export function stack(texts: Features[]): Batch {
@@ -24,17 +22,21 @@ export function stack(texts: Features[]): Batch {
 }
 
 /** A unit vector for each text. */
-export async function encodeInBatches(texts: Features[], run: Runner): Promise<Float32Array[]> {
-  return (await runInBatches(texts, run)).map(normalize);
+export async function encodeInBatches(texts: Features[], run: Runner, tokens?: number): Promise<Float32Array[]> {
+  return (await runInBatches(texts, run, tokens)).map(normalize);
 }
 
 /** The graph's output for each text. Only texts of equal length share a batch, so nothing is padded or masked. */
-export async function runInBatches(texts: Features[], run: Runner): Promise<Float32Array[]> {
+export async function runInBatches(
+  texts: Features[],
+  run: Runner,
+  tokens = TUNING.cpu.batchTokens,
+): Promise<Float32Array[]> {
   const filling = new Map<number, number[]>();
   const groups: number[][] = [];
   for (const [i, { ids }] of texts.entries()) {
     let group = filling.get(ids.length);
-    if (!group || (group.length + 1) * ids.length > BATCH_TOKENS) {
+    if (!group || (group.length + 1) * ids.length > tokens) {
       group = [];
       filling.set(ids.length, group);
       groups.push(group);

@@ -1,14 +1,10 @@
-import { randomUUID } from 'node:crypto';
-import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import { crc32 } from 'node:zlib';
 import { BisonError } from '../../index/errors.js';
 import type { Checkpoint } from '../model/checkpoint.js';
 import { CLASSIFIER, POOLER, pairLogits, tokenLogits, withBias } from '../model/heads.js';
-import { cacheFolder } from '../model/hub.js';
 import { textVectors } from '../model/network.js';
 import { measureRanges } from './calibration.js';
-import { FloatOperations } from './float-operations.js';
+import type { Device } from './devices.js';
+import { FloatOperations, HalfOperations, UnfusedOperations } from './float-operations.js';
 import { Int8Operations } from './int8-operations.js';
 import { ELEMENT, OnnxGraph, type Value } from './onnx-graph.js';
 import { type Batch, Session } from './session.js';
@@ -16,7 +12,9 @@ import { type Batch, Session } from './session.js';
 export type Precision = 'int8' | 'fp32';
 
 export interface GraphOptions {
-  precision: Precision;
+  precision: Precision | 'fp16';
+  /** What it is for. Default: the CPU. */
+  device?: Device;
   gate: number;
   /** Where the built graph is kept, if not in the user's cache. `false` keeps none. */
   cache?: string | false;
@@ -29,42 +27,26 @@ const HEADS = {
   pairs: { network: pairLogits, layers: [POOLER, CLASSIFIER] },
 };
 
-/** Raise this with any change to the graph or to its calibration, so that cached graphs are built again. */
-const GRAPH_REVISION = 1;
-
 /** The ONNX model that maps a batch to pooled vectors. `samples` calibrate the int8 form. */
 export async function encoderGraph(
   checkpoint: Checkpoint,
-  { precision, gate, cache = cacheFolder('graphs'), head }: GraphOptions,
+  { precision, gate, head, device }: GraphOptions,
   samples: () => Batch[],
 ): Promise<Uint8Array> {
-  const { architecture, fingerprint } = checkpoint;
+  const { architecture } = checkpoint;
   const { network, layers } = head ? HEADS[head] : { network: textVectors, layers: [] as string[] };
-  const load = async () => {
-    const parameters = await checkpoint.parameters(gate, layers.flatMap(withBias));
-    if (
-      head === 'pairs' &&
-      !(parameters.has(`${POOLER}.weight`) && parameters.get(`${CLASSIFIER}.weight`)?.shape[0] === 1)
-    ) {
-      throw new BisonError(
-        'MODEL_UNSUPPORTED',
-        `${checkpoint.name}: it does not give one score from BERT's pooler. Choose a bert cross-encoder with one label.`,
-      );
-    }
-    return parameters;
-  };
-  const finish = (graph: OnnxGraph, operations: FloatOperations) => {
-    const shape = head ? undefined : ['texts', architecture.hidden];
-    graph.output('vectors', network(operations, checkpoint, declareInputs(graph)), shape);
-    return graph.encode();
-  };
-  if (precision === 'fp32') {
-    const graph = new OnnxGraph();
-    return finish(graph, new FloatOperations(graph, await load(), architecture));
+  const parameters = await checkpoint.parameters(gate, layers.flatMap(withBias));
+  if (
+    head === 'pairs' &&
+    !(parameters.has(`${POOLER}.weight`) && parameters.get(`${CLASSIFIER}.weight`)?.shape[0] === 1)
+  ) {
+    throw new BisonError(
+      'MODEL_UNSUPPORTED',
+      `${checkpoint.name}: it does not give one score from BERT's pooler. Choose a bert cross-encoder with one label.`,
+    );
   }
 
-  const build = async () => {
-    const parameters = await load();
+  async function calibrate() {
     const probe = new OnnxGraph();
     const float = new FloatOperations(probe, parameters, architecture);
     network(float, checkpoint, declareInputs(probe));
@@ -73,13 +55,24 @@ export async function encoderGraph(
       if (head !== 'pairs' || !layers.includes(name)) probe.output(name, value);
     }
     const session = await Session.create(probe.encode());
-    const ranges = await measureRanges(session, samples()).finally(() => session.release());
-    const graph = new OnnxGraph();
-    return finish(graph, new Int8Operations(graph, parameters, architecture, ranges));
-  };
-  return cache
-    ? cached(join(cache, `${fingerprint}-${gate}-${GRAPH_REVISION}${head ? `-${head}` : ''}`), build)
-    : build();
+    return measureRanges(session, samples()).finally(() => session.release());
+  }
+
+  const graph = new OnnxGraph();
+  const half = precision === 'fp16';
+  const cast = (value: Value, to: number) => (half ? graph.node('Cast', [value], { to }) : value);
+  const operations =
+    precision === 'int8'
+      ? new Int8Operations(graph, parameters, architecture, await calibrate())
+      : new (half ? HalfOperations : device === 'webgpu' ? UnfusedOperations : FloatOperations)(
+          graph,
+          parameters,
+          architecture,
+        );
+  const inputs = declareInputs(graph);
+  const output = network(operations, checkpoint, { ...inputs, weights: cast(inputs.weights, ELEMENT.Float16Array) });
+  graph.output('vectors', cast(output, ELEMENT.Float32Array), head ? undefined : ['texts', architecture.hidden]);
+  return graph.encode();
 }
 
 function declareInputs(graph: OnnxGraph): Record<'ids' | 'positions' | 'types' | 'segments' | 'weights', Value> {
@@ -90,23 +83,4 @@ function declareInputs(graph: OnnxGraph): Record<'ids' | 'positions' | 'types' |
     segments: graph.input('segments', ELEMENT.Int32Array, ['texts', 'tokens']),
     weights: graph.input('weights', ELEMENT.Float32Array, ['texts', 'tokens', 1]),
   };
-}
-
-/** The cache only saves time: a file that is damaged, or that cannot be written, means building again. */
-async function cached(path: string, build: () => Promise<Uint8Array>): Promise<Uint8Array> {
-  const file = await readFile(path).catch(() => Buffer.alloc(0));
-  if (file.length > 4 && file.readUInt32LE() === crc32(file.subarray(4))) return file.subarray(4);
-
-  const graph = await build();
-  const checksum = Buffer.alloc(4);
-  checksum.writeUInt32LE(crc32(graph));
-  const scratch = `${path}.${randomUUID()}`;
-  try {
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(scratch, [checksum, graph]);
-    await rename(scratch, path);
-  } catch {
-    await rm(scratch, { force: true }).catch(() => {});
-  }
-  return graph;
 }

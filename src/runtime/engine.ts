@@ -3,6 +3,7 @@ import { availableParallelism } from 'node:os';
 import util from 'node:util';
 import { BisonError, reason } from '../../index/errors.js';
 import type { Tensor } from '../model/safetensors.js';
+import { checkDevice, type Hardware, TUNING } from './devices.js';
 import { loadGraph } from './session.js';
 import * as tf from './tensorflow.js';
 import { type Computation, type Feeds, trace } from './trace.js';
@@ -16,20 +17,30 @@ export interface Program {
 }
 
 /** What runs TF.js computations. TF.js has one back end for a whole process, which is why training has its own. */
-export type Engine = (computation: Computation) => Program;
-
-export interface EngineOptions {
-  backend?: 'onnx' | 'tensorflow';
-  threads?: number;
+export interface Engine {
+  /** `constants` are inputs that stay the same from run to run. */
+  compile(computation: Computation, constants?: Feeds): Program;
+  chunkTokens: number;
 }
 
+export interface EngineOptions extends Hardware {
+  backend?: 'onnx' | 'tensorflow';
+}
+
+const tensorsOf = (feeds: Feeds) =>
+  Object.fromEntries(Object.entries(feeds).map(([name, { shape, data }]) => [name, tf.tensor(data, shape)]));
+
 const onnx =
-  (threads: number): Engine =>
-  (computation) => {
+  (hardware: Hardware): Engine['compile'] =>
+  (computation, constants = {}) => {
+    // A GPU keeps what is part of the graph. The CPU reads its inputs where they lie, and would only make a copy.
+    const [built, fed] = hardware.device === 'cpu' ? [{}, constants] : [constants, {}];
+    const whole: Computation = (inputs) => computation({ ...tensorsOf(built), ...inputs });
     let loaded: Awaited<ReturnType<typeof loadGraph>> | undefined;
     return {
-      async run(feeds) {
-        loaded ??= await loadGraph(await trace(computation, feeds), threads);
+      async run(changing) {
+        const feeds = { ...fed, ...changing };
+        loaded ??= await loadGraph(await trace(whole, feeds, hardware.device), hardware);
         const { ort, session } = loaded;
         const inputs = session.inputNames.map((name) => [name, new ort.Tensor(feeds[name].data, feeds[name].shape)]);
         const outputs = Object.entries(await session.run(Object.fromEntries(inputs)));
@@ -41,13 +52,12 @@ const onnx =
     };
   };
 
-const tensorflow: Engine = (computation) => ({
+const tensorflow: Engine['compile'] = (computation, constants) => ({
   async run(feeds) {
     await tf.setBackend('tensorflow');
     const outputs: Outputs = {};
     tf.tidy(() => {
-      const inputs = Object.entries(feeds).map(([name, { shape, data }]) => [name, tf.tensor(data, shape)]);
-      for (const [name, tensor] of Object.entries(computation(Object.fromEntries(inputs)))) {
+      for (const [name, tensor] of Object.entries(computation(tensorsOf({ ...constants, ...feeds })))) {
         outputs[name] = { shape: tensor.shape, data: tensor.dataSync<'float32'>() };
       }
     });
@@ -58,8 +68,11 @@ const tensorflow: Engine = (computation) => ({
 
 const NATIVE_PACKAGE = '@tensorflow/tfjs-node-gpu';
 
-export async function openEngine({ backend, threads = availableParallelism() }: EngineOptions = {}): Promise<Engine> {
-  if (backend !== 'tensorflow') return onnx(threads);
+export async function openEngine(options: EngineOptions = {}): Promise<Engine> {
+  const { backend, threads = availableParallelism(), device = 'cpu' } = options;
+  const { chunkTokens } = TUNING[device];
+  await checkDevice(device);
+  if (backend !== 'tensorflow') return { compile: onnx({ threads, device }), chunkTokens };
   process.env.TF_CPP_MIN_LOG_LEVEL ??= '2';
   try {
     // It calls a function that Node no longer has. Only a training's own process comes here.
@@ -73,5 +86,5 @@ export async function openEngine({ backend, threads = availableParallelism() }: 
       `backend: ${NATIVE_PACKAGE} did not load (${reason(error).split('\n')[0]}). Install it, or use the onnx back end.`,
     );
   }
-  return tensorflow;
+  return { compile: tensorflow, chunkTokens };
 }

@@ -46,6 +46,24 @@ const zeros = (graph: OnnxGraph, shape: number[]): Traced => ({
   shape,
 });
 
+const productShape = ({ a, b }: Record<string, Traced>, { transposeA, transposeB }: Attributes) =>
+  [...a.shape.slice(0, -2), a.shape.at(transposeA ? -1 : -2), b.shape.at(transposeB ? -2 : -1)] as number[];
+
+/** WebGPU lacks the fused product, and would hand each one to the CPU. */
+export const WEBGPU_KERNELS: Record<string, Kernel> = {
+  BatchMatMul(graph, inputs, attributes) {
+    const operand = ({ value, shape: { length } }: Traced, transposed: boolean) => {
+      const perm = [...Array(length - 2).keys(), length - 1, length - 2];
+      return transposed ? graph.node('Transpose', [value], { perm }) : value;
+    };
+    const value = graph.node('MatMul', [
+      operand(inputs.a, attributes.transposeA),
+      operand(inputs.b, attributes.transposeB),
+    ]);
+    return { value, shape: productShape(inputs, attributes) };
+  },
+};
+
 /** Each TF.js kernel that a training step calls, as the ONNX operators that do the same. */
 export const KERNELS: Record<string, Kernel> = {
   Add: binary('Add'),
@@ -85,10 +103,11 @@ export const KERNELS: Record<string, Kernel> = {
     shape: perm.map((axis) => x.shape[axis]),
   }),
 
-  BatchMatMul: (graph, { a, b }, { transposeA, transposeB }) => ({
-    value: graph.node('com.microsoft:FusedMatMul', [a.value, b.value], { transA: +transposeA, transB: +transposeB }),
-    shape: [...a.shape.slice(0, -2), a.shape.at(transposeA ? -1 : -2), b.shape.at(transposeB ? -2 : -1)] as number[],
-  }),
+  BatchMatMul(graph, inputs, attributes) {
+    const transposes = { transA: +attributes.transposeA, transB: +attributes.transposeB };
+    const value = graph.node('com.microsoft:FusedMatMul', [inputs.a.value, inputs.b.value], transposes);
+    return { value, shape: productShape(inputs, attributes) };
+  },
 
   GatherV2: (graph, { x, indices }) => ({
     value: graph.node('Gather', [x.value, indices.value]),

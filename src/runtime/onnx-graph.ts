@@ -23,9 +23,16 @@ const SCHEMA = `
   message Shape { repeated Dimension dimensions = 1; }
   message Dimension { optional int64 size = 1; optional string name = 2; }`;
 
-export const ELEMENT = { Float32Array: 1, Uint8Array: 2, Int8Array: 3, Int32Array: 6, BigInt64Array: 7 } as const;
+export const ELEMENT = {
+  Float32Array: 1,
+  Uint8Array: 2,
+  Int8Array: 3,
+  Int32Array: 6,
+  BigInt64Array: 7,
+  Float16Array: 10,
+} as const;
 
-type Data = Float32Array | Uint8Array | Int8Array | Int32Array | BigInt64Array;
+type Data = Float16Array | Float32Array | Uint8Array | Int8Array | Int32Array | BigInt64Array;
 type Attribute = number | number[] | string | { float: number };
 /** A size, or the name of one that is known only when the graph runs. */
 type Dimension = number | string;

@@ -1,4 +1,5 @@
 import { Worker } from 'node:worker_threads';
+import type { Hardware } from './devices.js';
 import { type Batch, disableTelemetry, type Runner } from './session.js';
 import type { WorkerData } from './worker.js';
 
@@ -33,13 +34,16 @@ function leaveRuntime(): void {
 export class Pool {
   private readonly members: Member[] = [];
   private readonly queue: Job[] = [];
+  private readonly size: number;
   private next = 0;
   private failure: unknown;
 
   constructor(
     private readonly graph: Uint8Array,
-    private readonly size: number,
+    private readonly hardware: Hardware & { threads: number },
   ) {
+    // A thread for each session and a session for each core is faster than threads within operators.
+    this.size = (hardware.device ?? 'cpu') === 'cpu' ? hardware.threads : 1;
     disableTelemetry();
     process.off('exit', leaveRuntime).on('exit', leaveRuntime);
   }
@@ -81,7 +85,7 @@ export class Pool {
   }
 
   private spawn(): void {
-    const workerData: WorkerData = { graph: this.graph, busy, exiting };
+    const workerData: WorkerData = { graph: this.graph, device: this.hardware.device, busy, exiting };
     // The parent's flags, such as --eval or --input-type, do not apply to a worker's file.
     const worker = new Worker(new URL('./worker.js', import.meta.url), { workerData, execArgv: [] });
     const jobs: Job[] = [];

@@ -1,4 +1,7 @@
+import { createRequire } from 'node:module';
 import type { InferenceSession } from 'onnxruntime-node';
+import { BisonError, reason } from '../../index/errors.js';
+import type { Hardware } from './devices.js';
 
 /** Texts of one length, row after row. Each array has a value per token. */
 export interface Batch {
@@ -18,15 +21,31 @@ export function disableTelemetry(): void {
   process.env.ORT_DISABLE_TELEMETRY ??= '1';
 }
 
+const NEEDS = {
+  webgpu: 'a GPU with a Vulkan, Metal or Direct3D 12 driver',
+  cuda: "an NVIDIA GPU, CUDA with cuDNN, and ONNX Runtime's CUDA libraries, which ONNXRUNTIME_NODE_INSTALL=skip leaves out",
+};
+
 /** Loads a graph on the calling thread. */
-export async function loadGraph(graph: Uint8Array, threads: number) {
+export async function loadGraph(graph: Uint8Array, { threads = 1, device = 'cpu' }: Hardware = {}) {
   disableTelemetry();
-  const { default: ort } = await import('onnxruntime-node');
+  const ort: typeof import('onnxruntime-node') = createRequire(import.meta.url)('onnxruntime-node');
   const session = await ort.InferenceSession.create(graph, {
-    // Higher levels introduce SkipLayerNormalization, which is five times slower than what it replaces.
-    graphOptimizationLevel: 'basic',
+    executionProviders: [device],
+    // Higher levels introduce SkipLayerNormalization, which on a CPU is five times slower than what it replaces.
+    graphOptimizationLevel: device === 'cpu' ? 'basic' : 'all',
     intraOpNumThreads: threads,
-    logSeverityLevel: 3,
+    // Between runs, the cores are needed for other work.
+    extra: { session: { force_spinning_stop: '1' } },
+    logSeverityLevel: 4,
+  }).catch((error) => {
+    if (device === 'cpu') throw error;
+    // What comes before is a place in ONNX Runtime's source.
+    const cause = /Failed to [^/]*$/.exec(reason(error))?.[0].trim() ?? reason(error);
+    throw new BisonError(
+      'DEVICE_UNAVAILABLE',
+      `${device}: it did not start (${cause}). It needs ${NEEDS[device]}. Or use the cpu device.`,
+    );
   });
   return { ort, session };
 }
@@ -38,9 +57,8 @@ export class Session {
     private readonly session: InferenceSession,
   ) {}
 
-  static async create(graph: Uint8Array): Promise<Session> {
-    // A thread per session and a session per core is faster than threads within operators.
-    const { ort, session } = await loadGraph(graph, 1);
+  static async create(graph: Uint8Array, hardware?: Hardware): Promise<Session> {
+    const { ort, session } = await loadGraph(graph, hardware);
     return new Session(ort, session);
   }
 

@@ -8,12 +8,18 @@ import { pairsFor } from '../text/pairs.js';
 import { PieceTokenizer } from '../text/pieces.js';
 import { encodeInBatches, stack } from './batches.js';
 import { CALIBRATION_TEXTS } from './calibration.js';
-import { encoderGraph, type GraphOptions } from './encoder-graph.js';
+import { type Device, type Hardware, TUNING } from './devices.js';
+import type { GraphOptions } from './encoder-graph.js';
+import { cachedGraph } from './graph-cache.js';
 import { Pool } from './pool.js';
 import { type Runner, Session } from './session.js';
 
 /** Below this, the calling thread finishes sooner than a worker starts, and is not blocked for long. */
 const POOL_TOKENS = 1024;
+/** A query's products are too small to share among more threads. */
+const QUERY_THREADS = 2;
+/** So many keep one searching thread supplied. */
+const ASIDE_WORKERS = 2;
 
 /** Encodes a long stream of texts. It holds worker threads until it is closed. */
 export interface BulkEncoder {
@@ -34,46 +40,64 @@ export async function loadFeaturizer(
   );
 }
 
+/** The graph for a checkpoint. What builds one is loaded only if the cache lacks it. */
+function graphOf(checkpoint: Checkpoint, featurizer: Featurizer, given: GraphOptions): Promise<Uint8Array> {
+  const { positions, weighting } = checkpoint.architecture;
+  // Raw weights are far outside the range that the int8 scales are calibrated for, and that half floats hold.
+  const options: GraphOptions = weighting === 'raw' ? { ...given, precision: 'fp32' } : given;
+  const inputs = (query: string) =>
+    options.head === 'pairs'
+      ? CALIBRATION_TEXTS.flatMap((text) => pairsFor(featurizer.tokenizer, positions, query)([{ field: TITLE, text }]))
+      : featurizer.query({ text: query, tokens: [] }, new Map());
+  const samples = () => CALIBRATION_TEXTS.flatMap(inputs).map((text) => stack([text]));
+  return cachedGraph(checkpoint, options, async () =>
+    (await import('./encoder-graph.js')).encoderGraph(checkpoint, options, samples),
+  );
+}
+
+type TowerOptions = GraphOptions & Hardware;
+
 /** One side of the Siamese network, ready to run. Queries and documents share it until training parts them. */
 export class Tower {
   private session?: Promise<Session>;
+  private aside?: Pool;
 
   private constructor(
     readonly checkpoint: Checkpoint,
     readonly featurizer: Featurizer,
-    /** An ONNX model. */
+    /** An ONNX model, for the CPU. */
     readonly graph: Uint8Array,
+    private readonly options: TowerOptions,
   ) {}
 
-  static async load(checkpoint: Checkpoint, options: GraphOptions): Promise<Tower> {
+  static async load(checkpoint: Checkpoint, options: TowerOptions): Promise<Tower> {
     const featurizer = await loadFeaturizer(checkpoint);
-    const { positions } = checkpoint.architecture;
-    const inputs = (query: string) =>
-      options.head === 'pairs'
-        ? CALIBRATION_TEXTS.flatMap((text) =>
-            pairsFor(featurizer.tokenizer, positions, query)([{ field: TITLE, text }]),
-          )
-        : featurizer.query({ text: query, tokens: [] }, new Map());
-    const samples = () => CALIBRATION_TEXTS.flatMap(inputs).map((text) => stack([text]));
-    // Raw weights are far outside the range that the int8 scales are calibrated for.
-    const precision = checkpoint.architecture.weighting === 'raw' ? 'fp32' : options.precision;
-    return new Tower(checkpoint, featurizer, await encoderGraph(checkpoint, { ...options, precision }, samples));
+    return new Tower(
+      checkpoint,
+      featurizer,
+      await graphOf(checkpoint, featurizer, { ...options, device: 'cpu' }),
+      options,
+    );
   }
 
   /** A tower for a model in memory, as it stands now. */
-  static of(model: Model, precision: GraphOptions['precision'] = 'int8'): Promise<Tower> {
+  static of(model: Model, precision: GraphOptions['precision'] = 'int8', device?: Device): Promise<Tower> {
     const checkpoint = { ...model, name: '', fingerprint: '', parameters: async () => model.parameters };
-    return Tower.load(checkpoint, { precision, gate: 0, cache: false });
+    return Tower.load(checkpoint, { precision, gate: 0, cache: false, device });
   }
 
   /** Encodes on the calling thread, so that a query never waits behind documents. */
-  async encode(texts: Features[]): Promise<Float32Array[]> {
-    return encodeInBatches(texts, this.run);
-  }
+  readonly encode = (texts: Features[]): Promise<Float32Array[]> => encodeInBatches(texts, this.run);
+
+  /** The same vectors from workers that stay, which leaves the calling thread to other searches. */
+  readonly encodeAside = (texts: Features[]): Promise<Float32Array[]> => {
+    this.aside ??= new Pool(this.graph, { threads: Math.min(ASIDE_WORKERS, this.threads - 1) || 1 });
+    return encodeInBatches(texts, this.aside.run);
+  };
 
   /** The graph's output as it is. */
   readonly run: Runner = async (batch) => {
-    this.session ??= Session.create(this.graph);
+    this.session ??= Session.create(this.graph, { threads: Math.min(QUERY_THREADS, this.threads) });
     return (await this.session).run(batch);
   };
 
@@ -82,14 +106,22 @@ export class Tower {
     await this.encode(this.featurizer.query({ text: '', tokens: [] }, new Map()));
   }
 
-  bulk(threads = availableParallelism()): BulkEncoder {
-    let pool: Pool | undefined;
+  bulk(threads = this.threads): BulkEncoder {
+    const { checkpoint, featurizer, options } = this;
+    const { device = 'cpu' } = options;
+    const { reduced, batchTokens } = TUNING[device];
+    const precision = options.precision === 'int8' ? reduced : options.precision;
+    const start = async () => {
+      const graph = device === 'cpu' ? this.graph : await graphOf(checkpoint, featurizer, { ...options, precision });
+      return new Pool(graph, { threads, device });
+    };
+    let pool: Promise<Pool> | undefined;
     return {
-      encode: (texts) => {
-        if (texts.reduce((sum, { ids }) => sum + ids.length, 0) > POOL_TOKENS) pool ??= new Pool(this.graph, threads);
-        return pool ? encodeInBatches(texts, pool.run) : this.encode(texts);
+      encode: async (texts) => {
+        if (texts.reduce((sum, { ids }) => sum + ids.length, 0) > POOL_TOKENS) pool ??= start();
+        return pool ? encodeInBatches(texts, (await pool).run, batchTokens) : this.encode(texts);
       },
-      close: async () => pool?.close(),
+      close: async () => (await pool?.catch(() => undefined))?.close(),
     };
   }
 
@@ -100,8 +132,13 @@ export class Tower {
   }
 
   async close(): Promise<void> {
-    const { session } = this;
+    const { session, aside } = this;
     this.session = undefined;
-    await (await session)?.release();
+    this.aside = undefined;
+    await Promise.all([aside?.close(), (await session)?.release()]);
+  }
+
+  private get threads(): number {
+    return this.options.threads ?? availableParallelism();
   }
 }

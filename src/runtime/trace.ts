@@ -1,4 +1,5 @@
-import { KERNELS, type Traced } from './kernels.js';
+import type { Device } from './devices.js';
+import { KERNELS, type Traced, WEBGPU_KERNELS } from './kernels.js';
 import { ELEMENT, OnnxGraph, type Value } from './onnx-graph.js';
 import * as tf from './tensorflow.js';
 
@@ -12,6 +13,7 @@ const BACKEND = 'bison-trace';
 /** A TF.js back end that computes nothing, and writes each kernel that it is asked for into an ONNX graph. */
 class Tracer extends tf.KernelBackend {
   graph = new OnnxGraph();
+  kernels = KERNELS;
   readonly values = new WeakMap<object, Value>();
 
   handle({ value, shape }: Traced, dtype: tf.DataType = 'float32'): tf.TensorInfo {
@@ -34,14 +36,14 @@ class Tracer extends tf.KernelBackend {
 
 const tracer = new Tracer();
 tf.registerBackend(BACKEND, () => tracer);
-for (const [kernelName, kernel] of Object.entries(KERNELS)) {
+for (const kernelName of Object.keys(KERNELS)) {
   tf.registerKernel({
     kernelName,
     backendName: BACKEND,
     kernelFunc: ({ inputs, attrs }) => {
       const given = Object.entries(inputs as Record<string, tf.TensorInfo>);
       const traced = given.map(([name, { dataId, shape }]) => [name, { value: tracer.values.get(dataId), shape }]);
-      const result = kernel(tracer.graph, Object.fromEntries(traced), attrs as never);
+      const result = tracer.kernels[kernelName](tracer.graph, Object.fromEntries(traced), attrs as never);
       const dtype = kernelName === 'Cast' ? 'float32' : kernelName === 'Equal' ? 'bool' : given[0][1].dtype;
       return Array.isArray(result) ? result.map((part) => tracer.handle(part, dtype)) : tracer.handle(result, dtype);
     },
@@ -49,10 +51,11 @@ for (const [kernelName, kernel] of Object.entries(KERNELS)) {
 }
 
 /** The ONNX model that does what a computation does, for inputs of these shapes. */
-export async function trace(computation: Computation, feeds: Feeds): Promise<Uint8Array> {
+export async function trace(computation: Computation, feeds: Feeds, device?: Device): Promise<Uint8Array> {
   await tf.setBackend(BACKEND);
   const graph = new OnnxGraph();
   tracer.graph = graph;
+  tracer.kernels = device === 'webgpu' ? { ...KERNELS, ...WEBGPU_KERNELS } : KERNELS;
   tf.tidy(() => {
     const inputs = Object.entries(feeds).map(([name, { shape, data }]) => {
       const value = graph.input(name, ELEMENT[data[Symbol.toStringTag]], shape);

@@ -1,17 +1,24 @@
+import { getPriority, setPriority } from 'node:os';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import type { Device } from './devices.js';
 import { type Batch, Session } from './session.js';
 
 /** Cells of the memory that a pool shares with its workers. */
 export interface WorkerData {
   graph: Uint8Array;
+  device?: Device;
   /** How many workers are inside ONNX Runtime. */
   busy: Int32Array;
   /** Set when the process is about to exit. */
   exiting: Int32Array;
 }
 
-const { graph, busy, exiting } = workerData as WorkerData;
+const { graph, device, busy, exiting } = workerData as WorkerData;
 const port = parentPort as MessagePort;
+
+// The main thread builds the graph and answers searches, and no other can, so it must not wait for a core. Only on
+// Linux is a priority the thread's own.
+if (process.platform === 'linux') setPriority(Math.min(19, getPriority() + 5));
 
 /** A worker that is torn down inside ONNX Runtime aborts the process, so exit waits until `busy` is 0. */
 async function guarded<T>(work: () => Promise<T>): Promise<T> {
@@ -24,7 +31,7 @@ async function guarded<T>(work: () => Promise<T>): Promise<T> {
   }
 }
 
-const session = await guarded(() => Session.create(graph));
+const session = await guarded(() => Session.create(graph, { device }));
 let turn = Promise.resolve();
 
 port.on('message', (batch: Batch | 'stop') => {

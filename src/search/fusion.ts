@@ -1,4 +1,4 @@
-import { type Scored, sortByScore } from '../../index/ranking.js';
+import { bestOf, type Scored } from '../../index/ranking.js';
 import { combine } from '../../index/vectors/arithmetic.js';
 import type { Backend } from './backend.js';
 
@@ -49,7 +49,7 @@ type Scale = (score: number) => number;
 /** Maps the best score to 1, and the hundredth, or the worst of fewer, to 0. */
 function minMax(scores: number[]): Scale {
   // A document without text scores exactly 0, which for some models is far below any real cosine.
-  const sorted = Float64Array.from(scores.filter(Boolean)).sort().reverse();
+  const sorted = new Float64Array(scores.filter(Boolean)).sort().reverse();
   if (sorted.length === 0) return () => 0;
   const floor = sorted[Math.min(sorted.length, DEPTH) - 1];
   const span = sorted[0] - floor;
@@ -110,7 +110,7 @@ function hybridTiers<Doc>(backend: Backend<Doc>, query: Float32Array, fusion: Fu
       share: share / (share + (1 - share) * trust),
     });
     const fused = fuse(docs, keyword, first, scalesFor(first, fusion.share - FIRST_DISCOUNT));
-    const top = sortByScore(fused, backend.tieBreak).slice(0, FEEDBACK_DOCUMENTS);
+    const top = bestOf(fused, FEEDBACK_DOCUMENTS, backend.tieBreak);
     const vector = await feedback(backend, query, top, fusion.feedback);
     const semantic = await backend.score(docs, vector);
     settled = { vector, scales: scalesFor(semantic, fusion.share) };
@@ -139,17 +139,14 @@ async function deepen<Doc>(backend: Backend<Doc>, tiers: Tiers<Doc>, count: numb
   const hits: Ranked<Doc>[] = [];
   for (let depth = DEPTH; ; depth *= 10) {
     const taken = new Set(hits.map(({ doc }) => doc));
-    const fresh = sortByScore(
-      (await tiers(depth)).filter(({ doc }) => !taken.has(doc)),
-      backend.tieBreak,
-    );
-    for (const hit of fresh.slice(0, depth - hits.length)) {
+    const fresh = (await tiers(depth)).filter(({ doc }) => !taken.has(doc));
+    for (const hit of bestOf(fresh, Math.min(depth, count) - hits.length, backend.tieBreak)) {
       const ceiling = hits.at(-1)?.score ?? Number.POSITIVE_INFINITY;
       hits.push(
         hit.score > ceiling ? { ...hit, score: ceiling - STEP, deep: { part: ceiling - STEP - hit.score } } : hit,
       );
     }
-    if (hits.length >= count || hits.length < depth) return hits.slice(0, count);
+    if (hits.length >= count || hits.length < depth) return hits;
   }
 }
 

@@ -36,6 +36,8 @@ export interface SearchOptions {
   entities?: EntityMapping;
   /** Score the best hits again with a cross-encoder, which is slower and often better. Default: false. */
   rerank?: boolean | RerankOptions;
+  /** Score every vector, and neither load nor walk the graph. That is quicker for a process's only search. Default: false. */
+  exact?: boolean;
   /** Give each hit a `snippet`. Default: false. */
   snippets?: boolean;
   /** Give each hit an `explanation`, and the result the query's `words`. Default: false. */
@@ -87,6 +89,7 @@ export const searchOptions = z.strictObject({
     (value) => (value === true ? {} : value === false ? undefined : value),
     rerankOptions(RERANKED).optional(),
   ),
+  exact: z.boolean().default(false),
   snippets: z.boolean().default(false),
   explain: z.boolean().default(false),
 });

@@ -99,9 +99,13 @@ export async function optimize(
   const state = { position, parameters: trained, moments: optimizer.moments };
   if (checkpoint) await restoreRun(checkpoint, state);
 
-  const weights = Object.fromEntries(parameters);
-  const forward = engine((inputs) => objective.compute(inputs));
-  const backward = engine(withGradients((inputs) => objective.compute(inputs), [...trained.keys()]));
+  const weights = Object.fromEntries(trained);
+  const frozen = Object.fromEntries([...parameters].filter(([name]) => !trained.has(name)));
+  const forward = engine.compile((inputs) => objective.compute(inputs), frozen);
+  const backward = engine.compile(
+    withGradients((inputs) => objective.compute(inputs), [...trained.keys()]),
+    frozen,
+  );
   const order = epochOrder(objective.size, seed);
   const resumedAt = position.progress;
   const began = performance.now();

@@ -12,8 +12,6 @@ export interface Grid {
   width: number;
 }
 
-/** The most tokens that are differentiated at once. Each takes about a third of a megabyte in the base model. */
-export const CHUNK_TOKENS = 3072;
 /** Rows are a multiple of this wide. Narrower ones would pack badly. */
 const WIDTH_STEP = 32;
 

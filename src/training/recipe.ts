@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { threads } from '../options.js';
+import { type Hardware, hardware } from '../runtime/devices.js';
 import { DECAYS, OPTIMIZERS } from './optimizer.js';
 
 /** How any network is trained. The defaults depend on what is being trained, and are listed in the docs. */
@@ -28,13 +28,12 @@ export interface Recipe extends Regimen {
   towers: 'shared' | 'separate';
 }
 
-export interface RegimenOptions extends Partial<Regimen> {
+/** A collection trains on the hardware that it was opened with, unless it is given here. */
+export interface RegimenOptions extends Partial<Regimen>, Hardware {
   /** The time allowed. Default: 15. */
   minutes?: number;
   /** What runs a step. `tensorflow` needs @tensorflow/tfjs-node-gpu. Default: `onnx`. */
   backend?: 'onnx' | 'tensorflow';
-  /** Default: the collection's, or else one for each core. */
-  threads?: number;
 }
 
 export interface TrainingOptions extends RegimenOptions, Partial<Recipe> {}
@@ -53,7 +52,7 @@ export const regimenOptions = z
     seed: z.int(),
     minutes: z.number().positive(),
     backend: z.enum(['onnx', 'tensorflow']),
-    threads,
+    ...hardware,
   })
   .partial();
 

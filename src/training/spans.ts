@@ -2,12 +2,13 @@ import { mean, sum } from '../metrics/arithmetic.js';
 import type { Architecture } from '../model/config.js';
 import type { NetworkInput } from '../model/network.js';
 import { bison } from '../model/network.js';
+import { TUNING } from '../runtime/devices.js';
 import type { TensorOperations } from '../runtime/tensor-operations.js';
 import * as tf from '../runtime/tensorflow.js';
 import type { Feeds, Tensors } from '../runtime/trace.js';
 import type { Features, TokenSpan } from '../text/features.js';
 import type { Objective, Step } from './loop.js';
-import { CHUNK_TOKENS, Dropout, type Grid, membership, Pack, readPack, rowWidth } from './packing.js';
+import { Dropout, type Grid, membership, Pack, readPack, rowWidth } from './packing.js';
 import { type Random, randomFor } from './random.js';
 
 /** What a head should make of some of a text's tokens. */
@@ -80,7 +81,7 @@ export class SpanObjective<L extends Lesson> implements Objective {
     const width = rowWidth(Math.max(...lengths));
     this.size = course.size;
     this.names = Object.keys(course.losses);
-    this.count = Math.ceil(tokens / CHUNK_TOKENS);
+    this.count = Math.ceil(tokens / TUNING.cpu.chunkTokens);
     this.grid = { width, rows: Math.ceil(tokens / this.count / width) };
     this.dropout = new Dropout(options.dropout, this.grid, architecture);
     for (const name of this.names) {

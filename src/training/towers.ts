@@ -5,7 +5,6 @@ import type { Engine } from '../runtime/engine.js';
 import { BIAS, Contrastive, LOG_SCALE } from './contrastive.js';
 import { type LoopOptions, type LoopResult, optimize } from './loop.js';
 import type { MeasuredSet } from './measured.js';
-import { CHUNK_TOKENS } from './packing.js';
 import type { Recipe } from './recipe.js';
 import { PackedTowers, type Side, type TowerSpec } from './siamese.js';
 
@@ -56,6 +55,6 @@ export function trainTowers(
   const pace = (name: string) =>
     queries.architecture.weighting === 'raw' && name.endsWith('.gate') ? 0 : paceOf(name);
   const batchSize = Math.min(options.batchSize, set.size);
-  const towers = new PackedTowers(specs, set.loads, { ...options, chunkTokens: CHUNK_TOKENS, batchSize });
+  const towers = new PackedTowers(specs, set.loads, { ...options, chunkTokens: engine.chunkTokens, batchSize });
   return optimize(engine, parameters, new Contrastive(set, towers, options.loss), { pace, ...options });
 }

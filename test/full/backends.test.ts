@@ -1,9 +1,7 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { parseSafetensors } from '../../dist/src/model/safetensors.js';
-import { cli, cosine, fileOf, folderOf, freshPath } from '../support/helpers.js';
+import { cli, fileOf, folderOf, freshPath } from '../support/helpers.js';
 import { clickLog, triplesText } from '../support/jargon.js';
+import { expectSameMoves } from '../support/moves.js';
 import { tinyModelFiles, tinyWeights } from '../support/tiny-model.js';
 
 const built = process.env.BISON_TENSORFLOW;
@@ -12,7 +10,6 @@ describe.skipIf(!built)('the real tfjs-node-gpu', () => {
   // conda-forge's libtensorflow needs a newer C++ library than the system's.
   const env = { NODE_PATH: `${built}/node_modules`, LD_PRELOAD: `${built}/conda/lib/libstdc++.so.6` };
   const triples = fileOf('triples.tsv', triplesText(400));
-  const weightsIn = (folder) => parseSafetensors(readFileSync(join(folder, 'model.safetensors')));
 
   it.each([
     ['multiply', ['--dropout', '0.1']],
@@ -42,21 +39,10 @@ describe.skipIf(!built)('the real tfjs-node-gpu', () => {
           { env },
         );
         expect(run, run.stderr).toMatchObject({ code: 0 });
-        return weightsIn(out);
+        return out;
       }),
     );
-    const start = weightsIn(model);
-    let compared = 0;
-    for (const [name, { data }] of onnx) {
-      const origin = (i) => start.get(name)?.data[i] ?? (name.endsWith('gate') ? 0.05 : 0);
-      const [a, b] = [data, tensorflow.get(name).data].map((values) => values.map((value, i) => value - origin(i)));
-      // A key's bias has no gradient but rounding, and frozen tables have none at all.
-      if (Math.hypot(...a) < 1e-5) continue;
-      expect(cosine(a, b), name).toBeGreaterThan(0.999);
-      expect(Math.hypot(...b) / Math.hypot(...a), name).toBeCloseTo(1, 1);
-      compared++;
-    }
-    expect(compared).toBeGreaterThan(30);
+    expectSameMoves(model, onnx, tensorflow);
   });
 
   it('pre-trains to the same losses', async () => {

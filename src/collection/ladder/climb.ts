@@ -149,6 +149,7 @@ async function climbCorpus(
     folder: job.folder,
     recipe: options,
     threads: options.threads,
+    device: options.device,
     signal,
     onProgress,
   });

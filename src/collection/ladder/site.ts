@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { IndexReader } from '../../../index/reader.js';
 import { type Checkpoint, openCheckpoint } from '../../model/checkpoint.js';
 import { type Model, saveModel } from '../../model/save.js';
+import type { Hardware } from '../../runtime/devices.js';
 import { Tower } from '../../runtime/tower.js';
 import type { ClickRow } from '../clicks.js';
 import type { Learned, Settings } from '../settings.js';
@@ -17,6 +18,7 @@ export interface Study {
   folder: string;
   copy: string;
   moved: Towers['moved'];
+  options: Hardware;
 }
 
 export interface Findings<Result> {
@@ -27,10 +29,10 @@ export interface Findings<Result> {
 
 /** Lends a job its copy of the index. The job changes nothing. */
 export function onCopy<T>(
-  { index, copy, moved }: Study,
+  { index, copy, moved, options }: Study,
   use: (corpus: Corpus, towers: Towers) => Promise<T>,
 ): Promise<T> {
-  const towers = new Towers(index);
+  const towers = new Towers(index, options);
   towers.moved = moved;
   return new IndexReader<Settings>(copy).read(async (view) => {
     if (view.manifest.dimension > 0) await view.vectorIndex();
@@ -51,7 +53,18 @@ export async function stage(folder: string, write: (out: string) => Promise<void
 }
 
 /** Stages a tower, and loads it as a search would. */
-export async function stageTower(folder: string, model: Model, { precision, gate }: Settings): Promise<Tower> {
+export async function stageTower(
+  folder: string,
+  model: Model,
+  { precision, gate }: Settings,
+  hardware?: Hardware,
+): Promise<Tower> {
   const checkpoint = await stage(folder, (out) => saveModel(out, model));
-  return Tower.load(checkpoint, { precision, gate, cache: checkpoint.folder });
+  return Tower.load(checkpoint, {
+    precision,
+    gate,
+    cache: checkpoint.folder,
+    threads: hardware?.threads,
+    device: hardware?.device,
+  });
 }

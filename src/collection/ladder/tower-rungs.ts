@@ -5,6 +5,7 @@ import { strideOf } from '../../../index/vectors/blocks.js';
 import { VectorTable } from '../../../index/vectors/table.js';
 import { VectorIndex } from '../../../index/vectors/vector-index.js';
 import { loadModel, type Model } from '../../model/save.js';
+import type { Hardware } from '../../runtime/devices.js';
 import type { Engine } from '../../runtime/engine.js';
 import type { Tower } from '../../runtime/tower.js';
 import type { TaskOptions } from '../../task.js';
@@ -33,14 +34,13 @@ const TIMED_DOCUMENTS = 50;
 const ETC = { objective: 'etc', epochs: 1, typos: 0 } as const;
 const ETC_SHARE = 0.12;
 
-export interface TowerRungOptions extends TaskOptions {
+export interface TowerRungOptions extends TaskOptions, Hardware {
   engine: Engine;
   /** The tower that made the stored vectors. */
   documents(): Promise<Tower>;
   /** Where checkpoints and new towers go. */
   folder: string;
   recipe: Partial<Recipe>;
-  threads?: number;
 }
 
 /** The two rungs that train a network. Each gives a space to try, or nothing if there is no time for it. */
@@ -158,7 +158,7 @@ export class TowerRungs {
   }
 
   private save(model: Model): Promise<Tower> {
-    return stageTower(this.options.folder, model, this.corpus.settings);
+    return stageTower(this.options.folder, model, this.corpus.settings, this.options);
   }
 
   /** In milliseconds: encoding the collection, judging it by a scan, and building its graph, each timed on a sample. */
@@ -180,7 +180,7 @@ export class TowerRungs {
   /** Encodes every document, to be judged now and stored later. */
   private async encode(tower: Tower, passages: Map<string, string[]>): Promise<Vectors> {
     const { corpus } = this;
-    const { folder, threads, signal, onProgress } = this.options;
+    const { folder, signal, onProgress } = this.options;
     const { store, manifest } = corpus.view;
     const table = new VectorTable(manifest.dimension);
     const append = (doc: number, vectors: Uint8Array = new Uint8Array()) => {
@@ -194,7 +194,6 @@ export class TowerRungs {
         clicksOf: (id) => ({ queries: [], passage: passages.get(id) }),
         onEntry: ({ id, vectors }: AnalyzedEntry) => append(storedById(store, id)?.key as number, vectors),
         total: manifest.documents,
-        threads,
         signal,
         onProgress,
       })

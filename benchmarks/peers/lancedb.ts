@@ -1,0 +1,44 @@
+import { connect, Index, rerankers, type Table } from '@lancedb/lancedb';
+import {
+  Table as ArrowTable,
+  Field,
+  FixedSizeList,
+  Float32,
+  makeData,
+  makeVector,
+  Utf8,
+  vectorFromArray,
+} from 'apache-arrow';
+
+const TABLE = 'documents';
+const COLUMNS = ['id', 'text'];
+const reranker = await rerankers.RRFReranker.create();
+
+/** A table with both its indexes. The graph is built with less care than by default, which is quicker. */
+export async function build(folder: string, documents: { id: string; text: string }[], vectors: Float32Array) {
+  const type = new FixedSizeList(vectors.length / documents.length, new Field('item', new Float32(), true));
+  const child = makeData({ type: new Float32(), data: vectors });
+  const column = (name: 'id' | 'text') =>
+    vectorFromArray(
+      documents.map((document) => document[name]),
+      new Utf8(),
+    );
+  const vector = makeVector(makeData({ type, length: documents.length, child }));
+  const rows = new ArrowTable({ id: column('id'), text: column('text'), vector });
+  const table = await (await connect(folder)).createTable(TABLE, rows, { mode: 'overwrite' });
+  await table.createIndex('text', { config: Index.fts() });
+  const config = Index.hnswSq({ distanceType: 'dot', numPartitions: 1, m: 16, efConstruction: 64 });
+  await table.createIndex('vector', { config });
+}
+
+export const open = async (folder: string): Promise<Table> => (await connect(folder)).openTable(TABLE);
+
+/** Fuses `depth` hits from each index. */
+export function hybrid(table: Table, query: string, vector: Float32Array, depth = 10): Promise<{ id: string }[]> {
+  const both = table.query().nearestTo(vector).distanceType('dot').fullTextSearch(query).fastSearch();
+  return both.rerank(reranker).select(COLUMNS).limit(depth).toArray();
+}
+
+export function keyword(table: Table, query: string): Promise<{ id: string }[]> {
+  return table.query().fullTextSearch(query).fastSearch().select(COLUMNS).limit(10).toArray();
+}
