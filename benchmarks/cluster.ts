@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { using } from '../src/cli/shared.js';
-import { CLUSTER_MODES } from '../src/cluster/searcher.js';
 import {
   ClusterCollection,
   type Collection,
@@ -11,6 +10,7 @@ import {
   type Run,
   readDocuments,
 } from '../src/index.js';
+import { CLUSTER_MODES } from '../src/search/fusion.js';
 import type { Dataset } from './dataset.js';
 import { median, printTable, timed, timeEach } from './report.js';
 

@@ -25,6 +25,7 @@ import { measureServer } from './server.js';
 import { measureDevices } from './speed/devices.js';
 import { measureSpeed, PARTS as SPEED_PARTS, type SpeedOptions } from './speed/speed.js';
 import { measureTraining, type TrainingBenchmark } from './training.js';
+import { measureUnusual } from './unusual.js';
 
 const scratch = mkdtempSync(join(tmpdir(), 'bison-bench-'));
 const example = (file: string) => fileURLToPath(new URL(`../../examples/${file}`, import.meta.url));
@@ -196,6 +197,12 @@ program
   .addOption(new Option('--devices <name...>').choices(DEVICES).makeOptionMandatory())
   .addOption(workOption())
   .action(async (folder: string, options) => measureDevices(await loadDataset(folder, {}), options));
+program
+  .command('unusual')
+  .description('every command on books, Chinese, 30 fields, a long run and a long click log')
+  .argument('<folder>', 'a BEIR folder, whose words are reused')
+  .option('--scale <x>', 'multiplies every size', decimal, 1)
+  .action((folder: string, { scale }: { scale: number }) => measureUnusual(folder, { scale, work: scratch }));
 
 console.log(`${availableParallelism()} cores, ${cpus()[0].model}, Node ${process.versions.node}`);
 try {

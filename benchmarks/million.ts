@@ -105,6 +105,7 @@ export async function measureMillion(files: string[], options: { queries: string
   printTable(`${passages} passages, ${Math.round(bytes / 1e6)} MB on disk: time, and peak resident memory`, [
     await run('search', queries[0], '--mode', 'keyword'),
     await run('search', queries[0]),
+    await run('search', queries[0], '--no-exact'),
     await run('search', queries[0], '--filter', '{"year":1999}'),
     await run('search', '--queries', queriesFile, '--mode', 'keyword'),
     await run('search', '--queries', queriesFile),

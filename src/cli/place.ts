@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
-import { BisonError, ClusterCollection, type ClusterOpenOptions, type Collection } from '../index.js';
+import { BisonError } from '../../index/errors.js';
+import type { ClusterCollection, ClusterOpenOptions, Collection } from '../index.js';
 import { commaList, using, wholeNumber } from './shared.js';
 
 /** Where a collection is: in a folder, or in a cluster. */
@@ -50,6 +51,7 @@ export async function usingAny<T>(
   if (index !== undefined) return using(index, options, use);
   if (url === undefined || name === undefined)
     throw new BisonError('BAD_OPTION', 'say which index, with --index DIR, or with --url URL and --name NAME.');
+  const { ClusterCollection } = await import('../cluster/collection.js');
   const collection = await ClusterCollection.open(url, name, { create: false, ...options, towers });
   return use(collection).finally(() => collection.close());
 }

@@ -1,16 +1,20 @@
 import { Command } from 'commander';
 import { BisonError, reason } from '../../index/errors.js';
 import { VERSION } from '../version.js';
-import { defineEval } from './eval.js';
-import { defineExport } from './export.js';
-import { defineIndex } from './index.js';
-import { defineMaintenance } from './maintain.js';
-import { defineQueries } from './queries.js';
-import { defineRerank } from './rerank.js';
-import { defineSearch } from './search.js';
-import { defineServe } from './serve.js';
 import { Interrupted, note } from './terminal.js';
-import { defineTraining } from './train.js';
+
+/** The commands that each module defines, in the order of the help. */
+const MODULES: [names: string[], load: () => Promise<(program: Command) => void>][] = [
+  [['index'], async () => (await import('./index.js')).defineIndex],
+  [['search', 'similar'], async () => (await import('./search.js')).defineSearch],
+  [['rerank'], async () => (await import('./rerank.js')).defineRerank],
+  [['eval'], async () => (await import('./eval.js')).defineEval],
+  [['train', 'rollback'], async () => (await import('./train.js')).defineTraining],
+  [['pretrain', 'finetune', 'understand'], async () => (await import('./queries.js')).defineQueries],
+  [['export'], async () => (await import('./export.js')).defineExport],
+  [['serve'], async () => (await import('./serve.js')).defineServe],
+  [[], async () => (await import('./maintain.js')).defineMaintenance],
+];
 
 const program = new Command('bison-search')
   .description('Hybrid keyword and neural search over your own documents.')
@@ -24,18 +28,9 @@ const program = new Command('bison-search')
           .replace(/\.?\s*\n/g, ' ')}; see --help.`,
       ),
   });
-for (const define of [
-  defineIndex,
-  defineSearch,
-  defineRerank,
-  defineEval,
-  defineTraining,
-  defineQueries,
-  defineExport,
-  defineServe,
-  defineMaintenance,
-])
-  define(program);
+// Loading them all takes longer than a search does.
+const named = MODULES.filter(([names]) => names.includes(process.argv[2]));
+for (const [, load] of named.length > 0 ? named : MODULES) (await load())(program);
 
 // A reader such as `head` may close the pipe when it has had enough.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

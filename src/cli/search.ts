@@ -1,14 +1,7 @@
 import { type Command, Option } from 'commander';
-import { RUN_FORMATS } from '../formats/trec.js';
-import {
-  BisonError,
-  type Explanation,
-  formatRun,
-  type Hit,
-  readQueries,
-  type SearchOptions,
-  type SearchResult,
-} from '../index.js';
+import { BisonError } from '../../index/errors.js';
+import { formatRun, RUN_FORMATS } from '../formats/trec.js';
+import type { Explanation, Hit, SearchOptions, SearchResult } from '../index.js';
 import { type AnyCollection, type Place, placed, usingAny, withPlace } from './place.js';
 import {
   commaList,
@@ -32,8 +25,6 @@ interface Flags extends Omit<SearchOptions, 'rerank'>, RerankFlags, Place {
 }
 
 const RUN_DEPTH = 100;
-/** For one search, scoring every vector is quicker than loading the graph. */
-const ONCE = { exact: true };
 const fixed = (value: number) => value.toFixed(3);
 
 function explained({ keyword, semantic, identifier, deep, rerank }: Explanation): string[] {
@@ -79,14 +70,18 @@ async function show(collection: AnyCollection, result: SearchResult, { json, off
 }
 
 async function search(words: string[], flags: Flags): Promise<void> {
-  const [place, { queries: path, format, model, json: _, ...options }] = placed(reranking(flags));
+  const [place, { queries: path, format, model, exact, json: _, ...options }] = placed(reranking(flags));
   if ((path === undefined) === (words.length === 0)) {
     throw new BisonError('BAD_OPTION', 'search: it takes either a query or --queries FILE. Give one of the two.');
   }
-  const queries = path === undefined ? undefined : await readQueries(path);
+  const queries = path === undefined ? undefined : await (await import('../formats/queries.js')).readQueries(path);
   await usingAny(place, { model }, async (collection) => {
-    const once = { ...options, ...(place.index !== undefined && ONCE) };
-    if (!queries) return show(collection, await collection.search(words.join(' '), once), flags);
+    if (!queries)
+      return show(
+        collection,
+        await collection.search(words.join(' '), { ...options, ...(place.index && { exact }) }),
+        flags,
+      );
     for await (const [id, results] of collection.run(queries, { k: RUN_DEPTH, ...options }))
       await print(formatRun(id, results, format));
   });
@@ -94,15 +89,14 @@ async function search(words: string[], flags: Flags): Promise<void> {
 
 function similar(id: string, flags: Flags & { index: string }): Promise<void> {
   const { index, model, json: _, ...options } = flags;
-  return using(index, { model }, async (collection) =>
-    show(collection, await collection.similar(id, { ...options, ...ONCE }), flags),
-  );
+  return using(index, { model }, async (collection) => show(collection, await collection.similar(id, options), flags));
 }
 
 function withResults(command: Command, depth: string): Command {
   return withRanking(command, depth)
     .option('--offset <n>', 'pass over this many hits first', wholeNumber)
     .option('--facets <list>', "count these fields' values among the matches", commaList)
+    .option('--no-exact', 'walk the graph, as --queries does; for one query, scoring every vector is quicker')
     .option('--snippets', 'show where each hit matches')
     .option('--explain', "show each word's weight and each leg's part in a score")
     .addOption(jsonOption());

@@ -1,8 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { reason } from '../../index/errors.js';
-import { CLUSTER_MODES } from '../cluster/searcher.js';
-import { Collection, type OpenOptions } from '../index.js';
+import { Collection } from '../collection/collection.js';
+import type { OpenOptions } from '../index.js';
 import { DEVICES } from '../runtime/devices.js';
+import { CLUSTER_MODES } from '../search/fusion.js';
 import { LANGUAGES } from '../text/languages.js';
 import { DECAYS, OPTIMIZERS } from '../training/optimizer.js';
 

@@ -8,7 +8,7 @@ import { analyzerFor, identifierKey } from '../collection/schema.js';
 import type { Towers } from '../collection/towers.js';
 import { LIMITS } from '../limits.js';
 import { checkQuery } from '../options.js';
-import { DEPTH, MODES, type Ranked, rank } from '../search/fusion.js';
+import { CLUSTER_MODES, DEPTH, type Ranked, rank } from '../search/fusion.js';
 import { isShortNumber, namedAmong, withNamedFirst } from '../search/identifiers.js';
 import { type Hit, type SearchOptions, type SearchRequest, searchOptions } from '../search/options.js';
 import { countedWords, parseQuery, type Query } from '../search/query.js';
@@ -21,7 +21,6 @@ import { anyOf, type Dsl, dslOf } from './filter.js';
 import type { RemoteIndex } from './remote.js';
 import { phraseDsl, typosIn, wordsDsl } from './words.js';
 
-export const CLUSTER_MODES = [...MODES, 'rescore'] as const;
 export type ClusterMode = (typeof CLUSTER_MODES)[number];
 
 export interface ClusterSearchOptions extends Omit<SearchOptions, 'mode' | 'entities' | 'explain' | 'exact'> {

@@ -5,7 +5,6 @@ import { storageError } from '../../index/errors.js';
 import { unlessAborted } from '../../index/pace.js';
 import type { IndexView } from '../../index/view.js';
 import { Calls, overlapped } from '../calls.js';
-import { CLICK_LOG } from '../formats/clicks.js';
 import type { Task } from '../formats/examples.js';
 import { checkQuery, parseOptions } from '../options.js';
 import type { FinetuneOptions } from '../queries/finetune.js';
@@ -25,35 +24,36 @@ import { type RerankOptions, rerankOptions, searchReranked } from '../search/rer
 import { type TaskOptions, taskOptions } from '../task.js';
 import { type AddOptions, type AddResult, add, addOptions } from './add.js';
 import { type CheckResult, check, checkView } from './check.js';
-import { finetune } from './finetune.js';
 import { describe, type Info } from './info.js';
 import type { TrainResult } from './ladder/report.js';
 import { type OpenOptions, openWorkspace } from './open.js';
-import { type PretrainResult, type PretrainTowerOptions, pretrain } from './pretrain.js';
-import { refresh } from './refresh.js';
+import type { PretrainResult, PretrainTowerOptions } from './pretrain.js';
 import { rerank, scorerIn } from './rerank.js';
-import { rollback } from './rollback.js';
 import type { Document } from './schema.js';
 import { Searcher } from './searcher.js';
 import { type IndexOptions, indexOptions, requested, type Settings, trainedTowers } from './settings.js';
 import { checkedId, checkedIds, type Id, type Input } from './stage.js';
 import { tidy } from './tidy.js';
 import { TOWERS_FOLDER } from './towers.js';
-import { type TrainOptions, train } from './train.js';
+import type { TrainOptions } from './train.js';
 import { understand } from './understand.js';
 import type { Workspace } from './workspace.js';
 
-/** So many searches at once are worth a worker's start. */
-const CROWD = 4;
+/** Once so many searches have each found so many others waiting, a worker is worth its start. */
+const CROWD = { searches: 100, waiting: 4 };
 /** How many of a run's searches are under way at a time. */
 const OVERLAP = 32;
 
 const refreshOptions = indexOptions.extend(taskOptions.shape);
 
-/** A searchable set of documents in a folder. `D` is the documents' type. */
+/**
+ * A searchable set of documents in a folder. `D` is the documents' type. The code of the slow calls is loaded when they
+ * are made, so that a process which only searches starts sooner.
+ */
 export class Collection<D extends object = Document> {
   private readonly calls: Calls;
   private searches = 0;
+  private queued = 0;
 
   private constructor(private readonly workspace: Workspace) {
     this.calls = new Calls(`${workspace.folder}: the collection`);
@@ -155,7 +155,7 @@ export class Collection<D extends object = Document> {
     return this.track(async () => {
       const { signal: _signal, onProgress: _onProgress, ...changes } = parseOptions('refresh', refreshOptions, options);
       await unlessAborted(this.calls.lastWrite, options.signal);
-      return refresh(this.workspace, requested(changes), options);
+      return (await import('./refresh.js')).refresh(this.workspace, requested(changes), options);
     });
   }
 
@@ -164,7 +164,7 @@ export class Collection<D extends object = Document> {
    * no clicks. Searches and writes go on meanwhile, and the switch is one commit.
    */
   train(options: TrainOptions = {}): Promise<TrainResult> {
-    return this.afterWrites(() => train(this.workspace, options));
+    return this.afterWrites(async () => (await import('./train.js')).train(this.workspace, options));
   }
 
   /**
@@ -172,19 +172,19 @@ export class Collection<D extends object = Document> {
    * layers. It is adopted only if it is no worse.
    */
   pretrain(options: PretrainTowerOptions): Promise<PretrainResult> {
-    return this.afterWrites(() => pretrain(this.workspace, options));
+    return this.afterWrites(async () => (await import('./pretrain.js')).pretrain(this.workspace, options));
   }
 
   /** Trains a head for `understand`, in place of any that the collection has for that task. */
   finetune<T extends Task>(options: FinetuneOptions<T>): Promise<FinetuneResult<T>> {
-    return this.afterWrites(() => finetune(this.workspace, options));
+    return this.afterWrites(async () => (await import('./finetune.js')).finetune(this.workspace, options));
   }
 
   /** Undoes the latest training, and says which one is then in force. 0 is none. */
   rollback(options: TaskOptions = {}): Promise<{ generation: number }> {
     return this.track(async () => {
       parseOptions('rollback', taskOptions, options);
-      return rollback(this.workspace, options);
+      return (await import('./rollback.js')).rollback(this.workspace, options);
     });
   }
 
@@ -205,7 +205,7 @@ export class Collection<D extends object = Document> {
     };
     return this.track(async () => {
       await backUp(this.workspace.folder, folder, verify, signal);
-      await backUpBeside(this.workspace.folder, folder, CLICK_LOG);
+      await backUpBeside(this.workspace.folder, folder, (await import('../formats/clicks.js')).CLICK_LOG);
     });
   }
 
@@ -217,7 +217,8 @@ export class Collection<D extends object = Document> {
   /** Searches take turns. While several wait, their queries are encoded on other cores. */
   private async find<T>(request: SearchRequest, use: (searcher: Searcher) => Promise<T>, text?: string): Promise<T> {
     const { reader, towers } = this.workspace;
-    const crowded = this.searches++ >= CROWD && request.mode !== 'keyword' && text !== undefined;
+    const queued = this.searches++ >= CROWD.waiting && request.mode !== 'keyword';
+    const crowded = queued && this.queued++ >= CROWD.searches && text !== undefined;
     try {
       const started = crowded ? await reader.read((view) => new Searcher(view, towers, request).encodeAhead(text)) : {};
       const ahead = await started.ahead;

@@ -10,10 +10,10 @@ import { type Clicks, clickTokens } from './clicks.js';
 import { passagesOf } from './passages.js';
 import type { Schema } from './schema.js';
 
-/** Characters of JSON in a batch. With a model that is a few seconds' work, which is all that a crash can cost. */
+/** Bytes of JSON in a batch. With a model that is a few seconds' work, which is all that a crash can cost. */
 const ENCODED_BATCH = 500_000;
 const KEYWORD_BATCH = 4_000_000;
-/** A document's own cost, in characters, so that a batch of tiny ones is no more work than any other. */
+/** A document's own cost, in bytes, so that a batch of tiny ones is no more work than any other. */
 const DOCUMENT_COST = 50;
 
 export interface AnalyzedEntry extends Entry {
@@ -36,7 +36,7 @@ function* batches<Row extends DocumentRow>(rows: Iterable<Row>, limit: number): 
   let size = 0;
   for (const row of rows) {
     batch.push(row);
-    size += row.body.length + DOCUMENT_COST;
+    size += Buffer.byteLength(row.body) + DOCUMENT_COST;
     if (size < limit) continue;
     yield batch;
     batch = [];

@@ -26,7 +26,7 @@ type Chosen = Pick<Settings, 'id' | 'fields'>;
  * calls, and do not keep the process alive.
  */
 export class Rescorer {
-  private pool: Pool;
+  private readonly pool: Pool;
   private readonly statistics: Statistics;
 
   private constructor(
@@ -34,7 +34,7 @@ export class Rescorer {
     /** A cross-encoder has none. */
     private readonly queries: Tower | undefined,
     private readonly lexicon: Lexicon,
-    private readonly threads = availableParallelism(),
+    threads = availableParallelism(),
   ) {
     this.pool = new Pool(tower.graph, { threads });
     this.statistics = statisticsIn(lexicon);
@@ -68,10 +68,6 @@ export class Rescorer {
     const vector = this.queries && (await queryVector(this.queries, { text: query, tokens }, statistics));
     const pairs = pairsFor(featurizer.tokenizer, checkpoint.architecture.positions, query);
 
-    if (this.pool.failed) {
-      void this.pool.close();
-      this.pool = new Pool(this.tower.graph, { threads: this.threads });
-    }
     const best = async (texts: Features[][]) => {
       const outputs = await runInBatches(texts.flat(), this.pool.run);
       const scores = outputs.map((output) => (vector ? dot(vector, normalize(output)) : output[0]));

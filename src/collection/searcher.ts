@@ -173,8 +173,11 @@ export class Searcher {
     const target = { query, clauses: wordClauses(query, this.keyword), scope, named, ...narrowed };
     if (this.mode === 'keyword') return target;
     // In a new process, the graph loads on another thread while the tower does on this one.
-    const [, vector] = await Promise.all([this.request.exact || this.view.vectorIndex(), this.vectorOf(query)]);
-    return { ...target, vector };
+    const graph = this.request.exact || this.view.vectorIndex();
+    const vector = this.vectorOf(query);
+    // Neither may outlast this search's turn, though the other fails.
+    await Promise.allSettled([graph, vector]);
+    return { ...target, vector: await vector };
   }
 
   private async vectorOf(query: Query): Promise<Float32Array> {

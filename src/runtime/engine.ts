@@ -71,6 +71,8 @@ const NATIVE_PACKAGE = '@tensorflow/tfjs-node-gpu';
 export async function openEngine(options: EngineOptions = {}): Promise<Engine> {
   const { backend, threads = availableParallelism(), device = 'cpu' } = options;
   const { chunkTokens } = TUNING[device];
+  if (backend === 'tensorflow' && device !== 'cpu')
+    throw new BisonError('BAD_OPTION', 'device: TensorFlow chooses its own. Leave it out, or use the onnx back end.');
   await checkDevice(device);
   if (backend !== 'tensorflow') return { compile: onnx({ threads, device }), chunkTokens };
   process.env.TF_CPP_MIN_LOG_LEVEL ??= '2';

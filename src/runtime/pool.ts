@@ -1,5 +1,4 @@
 import { Worker } from 'node:worker_threads';
-import type { Hardware } from './devices.js';
 import { type Batch, disableTelemetry, type Runner } from './session.js';
 import type { WorkerData } from './worker.js';
 
@@ -19,6 +18,7 @@ interface Member {
   exited: Promise<unknown>;
 }
 
+const closedError = () => new Error('The worker pool is closed.');
 const cell = () => new Int32Array(new SharedArrayBuffer(4));
 const busy = cell();
 const exiting = cell();
@@ -30,17 +30,20 @@ function leaveRuntime(): void {
   }
 }
 
-/** Worker threads that each run the same graph. They start when there is work, and stop by message. Idle ones let the process end. */
+/**
+ * Worker threads that each run the same graph. They start when there is work, and stop by message. Idle ones let the
+ * process end, and one that fails is replaced by the next call.
+ */
 export class Pool {
   private readonly members: Member[] = [];
   private readonly queue: Job[] = [];
   private readonly size: number;
   private next = 0;
-  private failure: unknown;
+  private closed = false;
 
   constructor(
     private readonly graph: Uint8Array,
-    private readonly hardware: Hardware & { threads: number },
+    private readonly hardware: Pick<WorkerData, 'device' | 'background'> & { threads: number },
   ) {
     // A thread for each session and a session for each core is faster than threads within operators.
     this.size = (hardware.device ?? 'cpu') === 'cpu' ? hardware.threads : 1;
@@ -50,19 +53,15 @@ export class Pool {
 
   readonly run: Runner = (batch) =>
     new Promise((resolve, reject) => {
-      if (this.failure) return reject(this.failure);
+      if (this.closed) return reject(closedError());
       this.queue.push({ batch, resolve, reject });
       this.dispatch();
     });
 
-  /** Whether it has been closed or has lost a worker, after which it takes no more work. */
-  get failed(): boolean {
-    return this.failure !== undefined;
-  }
-
   /** Drops the batches that have not started, and waits for the workers to end. */
   async close(): Promise<void> {
-    this.fail(new Error('The worker pool is closed.'));
+    this.closed = true;
+    this.fail(closedError(), this.members);
     for (const { worker } of this.members) {
       worker.ref();
       worker.postMessage('stop');
@@ -85,23 +84,24 @@ export class Pool {
   }
 
   private spawn(): void {
-    const workerData: WorkerData = { graph: this.graph, device: this.hardware.device, busy, exiting };
+    const { device, background } = this.hardware;
+    const workerData: WorkerData = { graph: this.graph, device, background, busy, exiting };
     // The parent's flags, such as --eval or --input-type, do not apply to a worker's file.
     const worker = new Worker(new URL('./worker.js', import.meta.url), { workerData, execArgv: [] });
     const jobs: Job[] = [];
     worker.on('message', (vectors: Float32Array) => {
       jobs.shift()?.resolve(vectors);
-      if (jobs.length === 0 && !this.failure) worker.unref();
+      if (jobs.length === 0 && !this.closed) worker.unref();
       this.dispatch();
     });
-    worker.on('error', (error) => this.fail(error));
-    this.members.push({ worker, jobs, exited: new Promise((resolve) => worker.once('exit', resolve)) });
+    const member = { worker, jobs, exited: new Promise((resolve) => worker.once('exit', resolve)) };
+    worker.on('error', (error) => this.fail(error, this.members.splice(this.members.indexOf(member), 1)));
+    this.members.push(member);
   }
 
-  private fail(error: unknown): void {
-    this.failure ??= error;
-    for (const jobs of [this.queue, ...this.members.map((member) => member.jobs)]) {
-      for (const job of jobs.splice(0)) job.reject(error);
+  private fail(error: unknown, members: Member[]): void {
+    for (const jobs of [this.queue.splice(0).slice(this.next), ...members.map((member) => member.jobs.splice(0))]) {
+      for (const job of jobs) job.reject(error);
     }
     this.next = 0;
   }

@@ -91,7 +91,8 @@ export class Tower {
 
   /** The same vectors from workers that stay, which leaves the calling thread to other searches. */
   readonly encodeAside = (texts: Features[]): Promise<Float32Array[]> => {
-    this.aside ??= new Pool(this.graph, { threads: Math.min(ASIDE_WORKERS, this.threads - 1) || 1 });
+    if (this.threads === 1) return this.encode(texts);
+    this.aside ??= new Pool(this.graph, { threads: Math.min(ASIDE_WORKERS, this.threads - 1) });
     return encodeInBatches(texts, this.aside.run);
   };
 
@@ -113,7 +114,7 @@ export class Tower {
     const precision = options.precision === 'int8' ? reduced : options.precision;
     const start = async () => {
       const graph = device === 'cpu' ? this.graph : await graphOf(checkpoint, featurizer, { ...options, precision });
-      return new Pool(graph, { threads, device });
+      return new Pool(graph, { threads, device, background: true });
     };
     let pool: Promise<Pool> | undefined;
     return {

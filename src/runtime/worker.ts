@@ -3,22 +3,28 @@ import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import type { Device } from './devices.js';
 import { type Batch, Session } from './session.js';
 
-/** Cells of the memory that a pool shares with its workers. */
+/** What a pool gives each worker. */
 export interface WorkerData {
   graph: Uint8Array;
   device?: Device;
+  /** No search waits for this work. */
+  background?: boolean;
   /** How many workers are inside ONNX Runtime. */
   busy: Int32Array;
   /** Set when the process is about to exit. */
   exiting: Int32Array;
 }
 
-const { graph, device, busy, exiting } = workerData as WorkerData;
+const { graph, device, background, busy, exiting } = workerData as WorkerData;
 const port = parentPort as MessagePort;
 
 // The main thread builds the graph and answers searches, and no other can, so it must not wait for a core. Only on
 // Linux is a priority the thread's own.
-if (process.platform === 'linux') setPriority(Math.min(19, getPriority() + 5));
+try {
+  if (background && process.platform === 'linux') setPriority(Math.min(19, getPriority() + 5));
+} catch {
+  // A sandbox may forbid it.
+}
 
 /** A worker that is torn down inside ONNX Runtime aborts the process, so exit waits until `busy` is 0. */
 async function guarded<T>(work: () => Promise<T>): Promise<T> {

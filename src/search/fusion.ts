@@ -3,6 +3,8 @@ import { combine } from '../../index/vectors/arithmetic.js';
 import type { Backend } from './backend.js';
 
 export const MODES = ['hybrid', 'keyword', 'semantic'] as const;
+/** A cluster can also score keyword hits again by their vectors. */
+export const CLUSTER_MODES = [...MODES, 'rescore'] as const;
 export type Mode = (typeof MODES)[number];
 
 /** One leg's own score for a hit, and what that adds to the hit's score. */

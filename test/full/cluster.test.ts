@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { Encoder, exportIndex } from '../../dist/src/index.js';
+import { runPage } from '../support/docs.js';
 import {
   CATALOGUE,
   catalogue,
@@ -39,6 +40,13 @@ async function exported(documents, options = {}) {
 
 describe.skipIf(!OPENSEARCH)('OpenSearch', () => {
   useCluster();
+
+  it('runs the examples in its page', () => {
+    const name = freshName();
+    const rewrite = (code) =>
+      code.replaceAll('http://localhost:9200', NODES[0]).replace(/(?<=name:? '?|url, ')shop/g, name);
+    return runPage('docs/clusters.md', { rewrite });
+  });
 
   describe('searching', () => {
     let random;
