@@ -1,11 +1,11 @@
 import { IndexReader } from '../index/reader.js';
-import { analyzerFor } from '../src/collection/schema.js';
 import type { Encoding, Settings } from '../src/collection/settings.js';
 import { statisticsOf } from '../src/collection/statistics.js';
 import { Towers } from '../src/collection/towers.js';
 import type { Collection, Filter, Mode } from '../src/index.js';
 import { mean } from '../src/metrics/arithmetic.js';
 import { queryWeights } from '../src/text/weights.js';
+import { analyzerFor } from '../src/text/words.js';
 import { median, printTable, timeEach } from './report.js';
 
 const MODES = ['hybrid', 'semantic', 'keyword'] as const;

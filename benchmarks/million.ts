@@ -54,8 +54,7 @@ async function watchIndexing(corpus: string, index: string): Promise<[documents:
   const seconds = () => (performance.now() - start) / 1000;
   for (const ended = once(child, 'exit'); !(await Promise.race([ended, setTimeout(500)]));) {
     if (!Store.exists(index)) continue;
-    const reader = new IndexReader(index);
-    seen.getOrInsert(await reader.read((view) => view.manifest.documents).finally(() => reader.close()), seconds());
+    seen.getOrInsert(await IndexReader.once(index, (view) => view.manifest.documents), seconds());
   }
   return [...seen.set(Math.max(...seen.keys()), seconds())].filter(([documents]) => documents > 0);
 }

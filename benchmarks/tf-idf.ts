@@ -3,9 +3,9 @@ import { byBound } from '../index/postings/keyword-index.js';
 import { type Clause, maxScore } from '../index/postings/max-score.js';
 import { allLists, readPostings } from '../index/postings/segments.js';
 import { IndexReader } from '../index/reader.js';
-import { analyzerFor } from '../src/collection/schema.js';
 import type { Settings } from '../src/collection/settings.js';
 import type { Run } from '../src/index.js';
+import { analyzerFor } from '../src/text/words.js';
 
 const damped = (count: number) => 1 + Math.log(count);
 

@@ -40,14 +40,11 @@ export async function backUp<Settings>(
   };
   await refuseUnlessEmpty(out);
   // The open read keeps the copy on one commit, where other writers would otherwise make it start again.
-  const reader = new IndexReader<Settings>(folder);
-  await reader
-    .read(async (view) => {
-      await copy(view, await verify(view)).catch((error) => {
-        throw storageError(out, error);
-      });
-    })
-    .finally(() => reader.close());
+  await IndexReader.once(folder, async (view: IndexView<Settings>) => {
+    await copy(view, await verify(view)).catch((error) => {
+      throw storageError(out, error);
+    });
+  });
 }
 
 /** Copies another live database of an index's folder, with its permissions, if there is one. */

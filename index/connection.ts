@@ -13,12 +13,7 @@ export class Connection {
   }
 
   sql(source: string): Database.Statement {
-    let statement = this.statements.get(source);
-    if (!statement) {
-      statement = this.db.prepare(source);
-      this.statements.set(source, statement);
-    }
-    return statement;
+    return this.statements.getOrInsertComputed(source, () => this.db.prepare(source));
   }
 
   /**
@@ -38,6 +33,10 @@ export class Connection {
       yield* page;
       after = page[page.length - 1].key;
     }
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
   }
 
   close(): void {

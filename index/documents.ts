@@ -32,6 +32,10 @@ export function storedById(store: Store, id: string): StoredRow | undefined {
   return row && whole(store, row);
 }
 
+export function numberOf(store: Store, id: string): number | undefined {
+  return store.sql('SELECT doc FROM documents WHERE id = ?').pluck().get(id) as number | undefined;
+}
+
 export function storedHash(store: Store, id: string): Buffer | undefined {
   return store.sql('SELECT hash FROM documents WHERE id = ?').pluck().get(id) as Buffer | undefined;
 }

@@ -1,4 +1,4 @@
-/** A document, by its number in the index, with a score. */
+/** A document with a score. */
 export interface Scored<Doc = number> {
   doc: Doc;
   score: number;

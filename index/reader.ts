@@ -13,6 +13,12 @@ export class IndexReader<Settings> {
     this.store = new Store(folder);
   }
 
+  /** Reads one commit on a connection of its own, which has nothing cached and holds up no search. */
+  static async once<Settings, T>(folder: string, use: (view: IndexView<Settings>) => T | Promise<T>): Promise<T> {
+    const reader = new IndexReader<Settings>(folder);
+    return reader.read(use).finally(() => reader.close());
+  }
+
   /** Runs `use` on the latest commit, which stays the same until it ends. */
   read<T>(use: (view: IndexView<Settings>) => T | Promise<T>): Promise<T> {
     return this.turn(async () => {

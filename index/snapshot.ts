@@ -73,6 +73,10 @@ export class SnapshotBuilder {
     return length?.documents ? length.total / length.documents : 0;
   }
 
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
   close(): void {
     this.connection.close();
   }

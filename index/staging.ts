@@ -73,6 +73,10 @@ export class Staging {
     );
   }
 
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
   close(): void {
     this.scratch.close();
   }

@@ -31,7 +31,7 @@ const MIGRATIONS = [
   `CREATE TABLE clicks (
     id TEXT, generation INTEGER, checksum INTEGER NOT NULL, json TEXT NOT NULL, PRIMARY KEY (id, generation))`,
 ];
-export const FORMAT = 1 + MIGRATIONS.length;
+const FORMAT = 1 + MIGRATIONS.length;
 
 /** A connection to the one SQLite file that is an index's only truth. */
 export class Store extends Connection {

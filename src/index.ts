@@ -10,20 +10,20 @@ export type { ClusterSearchOptions } from './cluster/searcher.js';
 export type { AddOptions, AddResult, Plan } from './collection/add.js';
 export type { CheckResult } from './collection/check.js';
 export { Collection } from './collection/collection.js';
+export type { Id } from './collection/ids.js';
 export type { Info } from './collection/info.js';
 export type { Rung, RungReport, TrainResult } from './collection/ladder/report.js';
 export type { OpenOptions } from './collection/open.js';
 export type { PretrainResult, PretrainTowerOptions } from './collection/pretrain.js';
 export type { Document } from './collection/schema.js';
 export type { IndexOptions } from './collection/settings.js';
-export type { Id } from './collection/stage.js';
 export type { TrainOptions } from './collection/train.js';
 export { Encoder, type EncoderOptions } from './encoder/encoder.js';
 export { type Reranked, Reranker, type RerankerOptions } from './encoder/reranker.js';
 export { type TrainModelOptions, type TrainModelResult, trainModel } from './encoder/train-model.js';
 export { type Click, readClicks } from './formats/clicks.js';
 export { type ReadOptions, readDocuments } from './formats/documents.js';
-export { type ExampleOptions, type Examples, readExamples, type Task } from './formats/examples.js';
+export { type ExampleOptions, type Examples, readExamples } from './formats/examples.js';
 export { readQueries } from './formats/queries.js';
 export { type LoggedQuery, readQueryLog } from './formats/query-log.js';
 export { formatRun, readQrels, readRun } from './formats/trec.js';
@@ -33,17 +33,15 @@ export { type Comparison, compare } from './metrics/significance.js';
 export { type FinetuneOptions, finetuneModel } from './queries/finetune.js';
 export type { FinetuneResult } from './queries/finetuning.js';
 export { Heads } from './queries/heads.js';
-export type { Scores, Understanding } from './queries/interpreter.js';
-export type { LogIntake } from './queries/log.js';
+export type { Understanding } from './queries/interpreter.js';
 export {
   type PretrainModelOptions,
   type PretrainModelResult,
-  type PretrainOptions,
   pretrainModel,
-  type Stage,
 } from './queries/pretrain.js';
+export type { Scores } from './queries/scoring.js';
 export { formatReport, type ReportOptions } from './report/report.js';
-export type { Device, Hardware } from './runtime/devices.js';
+export type { Device } from './runtime/devices.js';
 export type { Explanation, QueryWord } from './search/explain.js';
 export type { Mode } from './search/fusion.js';
 export type { EntityMapping, Hit, SearchOptions, SearchResult } from './search/options.js';
@@ -54,6 +52,5 @@ export { type Server, serve } from './server/serve.js';
 export type { Progress, TaskOptions } from './task.js';
 export type { Features } from './text/features.js';
 export type { Language } from './text/languages.js';
-export type { Entity, LabelledSpan } from './text/spans.js';
-export type { Change } from './training/held-out.js';
-export type { TrainingOptions } from './training/recipe.js';
+export type { Entity } from './text/spans.js';
+export type { Task } from './text/tasks.js';

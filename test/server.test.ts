@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readFileSync, statSync, truncateSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, truncateSync } from 'node:fs';
 import http from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -158,7 +158,7 @@ describe('clicks', () => {
     const shop = await fresh();
     const counted = async (server, ticket, more = {}, headers = {}) =>
       (await server.post('/clicks', { ticket, ...more }, headers)).body.counted;
-    const [first, second, third] = [await ticketOf(shop), await ticketOf(shop, ' TENT'), await ticketOf(shop)];
+    const [first, second, third] = [await ticketOf(shop), await ticketOf(shop, ' TENT!'), await ticketOf(shop)];
     expect((await Promise.all([1, 2, 3].map(() => counted(shop, first)))).sort()).toEqual([false, false, true]);
     await shop.close();
     const again = await served(shop.folder);
@@ -179,8 +179,19 @@ describe('clicks', () => {
     const copy = freshPath();
     await shop.collection.backup(copy);
     expect(await logged({ folder: copy })).toHaveLength(4);
-    expect(readFileSync(join(copy, 'clicks.sqlite'), 'latin1')).not.toMatch(/visitors-name|203\.0/);
+    expect(readdirSync(copy).join()).not.toMatch(/visitors/);
+    for (const file of readdirSync(shop.folder))
+      expect(readFileSync(join(shop.folder, file), 'latin1')).not.toMatch(/visitors-name|203\.0/);
     for (const folder of [shop.folder, copy]) expect(statSync(join(folder, 'clicks.sqlite')).mode & 0o077).toBe(0);
+  });
+
+  it('can be turned off', async () => {
+    const shop = await fresh(catalogue(), KEYWORD, { clicks: false });
+    expect([await ticketOf(shop), codeOf(await shop.post('/clicks', { ticket: 'a.b' }))]).toEqual([
+      undefined,
+      '403 NO_CLICKS',
+    ]);
+    expect(readdirSync(shop.folder).join()).not.toMatch(/clicks|visitors/);
   });
 
   it('are limited for one visitor, and to the first hundred hits', async () => {

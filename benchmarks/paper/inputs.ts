@@ -1,10 +1,10 @@
 import { adjustedFrequency, idf, saturate } from '../../index/postings/bm25.js';
-import { analyzerFor } from '../../src/collection/schema.js';
 import { Reading } from '../../src/encoder/reading.js';
 import { mean } from '../../src/metrics/arithmetic.js';
 import { type Features, type Featurizer, shortened } from '../../src/text/features.js';
 import { ITEM_SEPARATOR } from '../../src/text/fields.js';
 import type { Occurrence } from '../../src/text/words.js';
+import { analyzerFor } from '../../src/text/words.js';
 import type { Task } from './task.js';
 
 /** The paper's three ablations: weights for pieces and not words, one segment for all fields, and IDF for BM25. */

@@ -1,4 +1,7 @@
-// A process that answers one query. Both libraries load at once.
+import { enableCompileCache } from 'node:module';
+
+// A process that answers one query. Both libraries load at once, from a cache as our command does.
+enableCompileCache();
 const [folder, query] = process.argv.slice(2);
 const lancedb = import('./lancedb.js');
 const [table, [vector]] = await Promise.all([

@@ -6,6 +6,7 @@ import type { Reply, Request } from './protocol.js';
 import { loadEncoder } from './transformers.js';
 
 const QUERY_TOKENS = 256;
+const QUERY_BATCH = 32;
 const REPLIES = 3;
 /** MiniSearch has no list of its own, and is far quicker with one. */
 const STOP_WORDS = new Set(
@@ -69,10 +70,10 @@ async function index({ corpus, folder, tokens, batch, vectors: file }: Request &
 }
 
 /** Encodes all the queries in batches, and then searches for several at a time. */
-async function throughput({ folder, queries, batch, concurrency }: Request & { task: 'throughput' }): Promise<Reply> {
-  const [table, encode] = [await tableIn(folder), await encoder()];
+async function throughput({ folder, queries, threads, concurrency }: Request & { task: 'throughput' }): Promise<Reply> {
+  const [table, encode] = [await tableIn(folder), await encoder(threads)];
   return whole(async () => {
-    const vectors = await encode(queries, QUERY_TOKENS, batch);
+    const vectors = await encode(queries, QUERY_TOKENS, QUERY_BATCH);
     const waiting = queries.entries();
     const client = async () => {
       for (const [i, query] of waiting) await lancedb.hybrid(table, query, vectors[i]);

@@ -6,7 +6,7 @@ export type Request =
   /** `vectors` is a file of float32, to use in place of encoding. */
   | { task: 'index'; corpus: Corpus; folder: string; tokens: number; batch: number; vectors?: string }
   | { task: 'hybrid'; folder: string; queries: string[]; threads: number; depth: number }
-  | { task: 'throughput'; folder: string; queries: string[]; batch: number; concurrency: number }
+  | { task: 'throughput'; folder: string; queries: string[]; threads: number; concurrency: number }
   | { task: 'lancedb'; folder: string; queries: string[] }
   | { task: 'minisearch' | 'bm25s'; corpus: Corpus; queries: string[] }
   | { task: 'train'; triples: string[][]; tokens: number; batch: number };

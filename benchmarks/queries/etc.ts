@@ -1,9 +1,10 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
-import { type LabelledSpan, type PretrainModelOptions, pretrainModel, readQueryLog } from '../../src/index.js';
+import { type PretrainModelOptions, pretrainModel, readQueryLog } from '../../src/index.js';
 import { mean } from '../../src/metrics/arithmetic.js';
 import { spanScores } from '../../src/metrics/labels.js';
+import type { LabelledSpan } from '../../src/text/spans.js';
 import { queryKey } from '../../src/training/held-out.js';
 import { randomFor, sample } from '../../src/training/random.js';
 import { interval } from '../bootstrap.js';

@@ -6,7 +6,7 @@ import { using } from '../../src/cli/shared.js';
 import { Encoder, readDocuments, type Scores, type Understanding } from '../../src/index.js';
 import { mean } from '../../src/metrics/arithmetic.js';
 import { classScores } from '../../src/metrics/labels.js';
-import { score } from '../../src/queries/interpreter.js';
+import { score } from '../../src/queries/scoring.js';
 import { spellingCases } from '../../src/queries/spelling-pairs.js';
 import { queryKey } from '../../src/training/held-out.js';
 import { loadDataset } from '../dataset.js';

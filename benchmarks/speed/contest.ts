@@ -40,3 +40,6 @@ export async function printRace(title: string, entrants: Entrant[], rounds: numb
     ...entrants.map(([name], i) => [name, Math.round(shown(times[i])), (times[i] / times[0]).toFixed(2)]),
   ]);
 }
+
+/** One of several even parts. */
+export const share = (parts: number, part: number, texts: string[]) => texts.filter((_, i) => i % parts === part);

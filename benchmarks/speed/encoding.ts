@@ -1,18 +1,17 @@
 import { availableParallelism } from 'node:os';
-import { Encoder, type Hardware } from '../../src/index.js';
+import { Encoder } from '../../src/index.js';
 import { mean } from '../../src/metrics/arithmetic.js';
+import type { Hardware } from '../../src/runtime/devices.js';
 import { PASSAGE_TOKENS as tokens } from '../../src/text/passages.js';
 import { printTable, timed } from '../report.js';
 import { pooledDocuments, take } from '../texts.js';
-import { type Contest, type Entrant, printRace, quickest } from './contest.js';
+import { type Contest, type Entrant, printRace, quickest, share } from './contest.js';
 import { Peer } from './peer.js';
 
 const BATCH_SIZES = [1, 4, 16, 64];
 const BACK_ENDS = ['torch', 'torch-bf16', 'onnx', 'onnx-int8', 'openvino', 'openvino-int8'];
 /** About this many tokens are encoded in each round, and a tenth as many in each trial of a setting. */
 const SAMPLE_TOKENS = 100_000;
-
-const share = (parts: number, part: number, texts: string[]) => texts.filter((_, i) => i % parts === part);
 
 export async function sampleOf(corpus: string, size: number): Promise<string[]> {
   const all = (await take(pooledDocuments(corpus), 60_000)).map(({ text }) => text);
@@ -41,7 +40,10 @@ async function sentenceTransformers(peer: Peer, texts: string[]): Promise<Entran
   const trial = (backend: string, batch: number, sample: string[]) =>
     peer.time({ task: 'encode', texts: sample, tokens, batch, backend });
   const rows: [string, number][] = [];
-  for (const backend of BACK_ENDS) rows.push([backend, Math.round(await trial(backend, 16, share(20, 0, texts)))]);
+  for (const backend of BACK_ENDS) {
+    const run = () => trial(backend, 16, share(20, 0, texts));
+    rows.push([backend, Math.round(Math.min(await run(), await run()))]);
+  }
   printTable("sentence-transformers' back ends on a sample, ms", rows);
   const [backend] = rows.reduce((a, b) => (b[1] < a[1] ? b : a));
   const batch = await quickest(BATCH_SIZES, (batch) => trial(backend, batch, share(10, 0, texts)));

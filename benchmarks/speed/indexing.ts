@@ -6,8 +6,8 @@ import { type Contest, quickest } from './contest.js';
 import { sampleOf } from './encoding.js';
 import { Peer } from './peer.js';
 
-/** The model's own limit, which is what Transformers.js's users get. */
-const TOKENS = 256;
+/** The length of our passages, and the model's own limit. */
+const TOKENS = [128, 256];
 /** Fusing more hits is slower, and may rank better. */
 const DEPTHS = [10, 100];
 
@@ -34,26 +34,28 @@ export async function compareIndexing({ name, corpus, pooled, queries, qrels, ou
 
   using peer = new Peer();
   const texts = await sampleOf(corpus, 10_000);
-  const batch = await quickest([1, 4, 16, 64], (batch) => peer.time({ task: 'encode', texts, tokens: TOKENS, batch }));
-  const time = await peer.time({ task: 'index', corpus: pooled, folder: theirs, tokens: TOKENS, batch });
-  const scores: number[] = [];
-  for (const depth of DEPTHS) {
-    const { hits = [] } = await peer.ask({
-      task: 'hybrid',
-      folder: theirs,
-      queries: [...queries.values()],
-      threads: 1,
-      depth,
-    });
-    scores.push(ndcg(new Map(queries.keys().map((id, i) => [id, new Map(hits[i].map((hit, rank) => [hit, -rank]))]))));
+  const batch = await quickest([1, 4, 16, 64], (batch) =>
+    peer.time({ task: 'encode', texts, tokens: TOKENS[0], batch }),
+  );
+  for (const tokens of TOKENS.slice(0, passages > documents ? 2 : 1)) {
+    const time = await peer.time({ task: 'index', corpus: pooled, folder: theirs, tokens, batch });
+    const scores: number[] = [];
+    for (const depth of DEPTHS) {
+      const { hits = [] } = await peer.ask({
+        task: 'hybrid',
+        folder: theirs,
+        queries: [...queries.values()],
+        threads: 1,
+        depth,
+      });
+      scores.push(
+        ndcg(new Map(queries.keys().map((id, i) => [id, new Map(hits[i].map((hit, rank) => [hit, -rank]))]))),
+      );
+    }
+    rows.push([`Transformers.js q8 + LanceDB, ${tokens} tokens, its better depth`, time, Math.max(...scores)]);
   }
   printTable(`${name}: from a file to an index of ${documents} documents, one run`, [
-    ['', 'seconds', 'nDCG@10', 'speed-up'],
-    ...rows.map(([system, own, score]) => [system, (own / 1000).toFixed(1), score.toFixed(4), (time / own).toFixed(2)]),
-    [
-      `Transformers.js q8 + LanceDB, depth ${DEPTHS.join(', ')}`,
-      (time / 1000).toFixed(1),
-      scores.map((score) => score.toFixed(4)).join(', '),
-    ],
+    ['', 'seconds', 'nDCG@10'],
+    ...rows.map(([system, time, score]) => [system, (time / 1000).toFixed(1), score.toFixed(4)]),
   ]);
 }

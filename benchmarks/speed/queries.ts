@@ -5,7 +5,7 @@ import { using } from '../../src/cli/shared.js';
 import type { Collection, Mode } from '../../src/index.js';
 import { COMMAND, runNode } from '../command.js';
 import { median, percentile, printTable, timed, timeEach } from '../report.js';
-import { type Contest, printRace, quickest } from './contest.js';
+import { type Contest, type Entrant, printRace, quickest, share } from './contest.js';
 import { PEER_ENV, PEERS, Peer } from './peer.js';
 
 const QUERIES = 2000;
@@ -92,12 +92,26 @@ export async function compareThroughput({ name, queries: all, ours, theirs: fold
     file,
     queries.map((text, _id) => `${JSON.stringify({ _id, text })}\n`),
   );
-  using peer = new Peer();
-  const theirs = (batch: number, concurrency: number, count?: number) =>
-    peer.time({ task: 'throughput', folder, queries: queries.slice(0, count), batch, concurrency });
-  await theirs(16, 4, 200);
-  const batch = await quickest([4, 16, 64], (batch) => theirs(batch, 4, 200));
-  const concurrency = await quickest([2, 4, 8, 32], (concurrency) => theirs(batch, concurrency, 200));
+  using stack = new DisposableStack();
+  const peers = Array.from({ length: availableParallelism() }, () => stack.use(new Peer()));
+  const theirs = async (processes: number): Promise<Entrant> => {
+    const run = async (concurrency: number, count?: number) => {
+      const threads = peers.length / processes;
+      const time = (peer: Peer, part: number) =>
+        peer.time({
+          task: 'throughput',
+          folder,
+          queries: share(processes, part, queries.slice(0, count)),
+          threads,
+          concurrency,
+        });
+      return Math.max(...(await Promise.all(peers.slice(0, processes).map(time))));
+    };
+    await run(4, 400);
+    const concurrency = await quickest([1, 4, 16], (concurrency) => run(concurrency, 200));
+    return [`Transformers.js q8 + LanceDB, processes ${processes}, ${concurrency} at a time`, () => run(concurrency)];
+  };
+  const rivals = [await theirs(1), await theirs(peers.length)];
   await using(ours, {}, async (collection) => {
     const library = () => {
       const waiting = queries.values();
@@ -111,11 +125,7 @@ export async function compareThroughput({ name, queries: all, ours, theirs: fold
     await library();
     await printRace(
       `${name}: hybrid queries a second, of ${queries.length}`,
-      [
-        [`bison-search, ${CLIENTS} callers`, library],
-        ['search --queries', command],
-        [`Transformers.js q8 + LanceDB, batch ${batch}, ${concurrency} at a time`, () => theirs(batch, concurrency)],
-      ],
+      [[`bison-search, ${CLIENTS} callers`, library], ['search --queries', command], ...rivals],
       rounds,
       (time) => (1000 * queries.length) / time,
     );
@@ -126,7 +136,8 @@ export async function compareThroughput({ name, queries: all, ours, theirs: fold
 export async function compareStart({ name, queries, ours, theirs, rounds }: Contest): Promise<void> {
   const [query] = queries.values();
   const program = (options: object) => `
-    import { Collection } from '${new URL('../../src/index.js', import.meta.url)}';
+    process.getBuiltinModule('module').enableCompileCache();
+    const { Collection } = await import('${new URL('../../src/index.js', import.meta.url)}');
     console.log((await (await Collection.open(process.argv[1])).search(process.argv[2], ${JSON.stringify(options)})).hits);`;
   const time = (args: string[]) => async () => (await runNode(args, PEER_ENV)).time;
   const library = (options: object) =>

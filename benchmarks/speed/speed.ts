@@ -21,13 +21,11 @@ async function provideIndexes({ corpus, ours, theirs, pooled }: Contest): Promis
   if (!existsSync(ours)) await using(ours, { create: true }, (collection) => collection.add(readDocuments(corpus)));
   if (existsSync(theirs)) return;
   const vectors = `${theirs}.f32`;
-  const reader = new IndexReader(ours);
-  await reader.read((view) => {
+  await IndexReader.once(ours, (view) => {
     const table = view.vectorTable();
     const firsts = storedDocuments(view.store).map(({ key }) => bytesOf(table.vector(table.firstLabel(key))));
     return pipeline(firsts, createWriteStream(vectors));
   });
-  await reader.close();
   using peer = new Peer();
   await peer.ask({ task: 'index', corpus: pooled, folder: theirs, vectors, tokens: 0, batch: 0 });
   await rm(vectors);

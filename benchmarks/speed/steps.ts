@@ -1,7 +1,8 @@
-import { Encoder, type Hardware } from '../../src/index.js';
+import { Encoder } from '../../src/index.js';
 import { BASE_MODEL, openCheckpoint } from '../../src/model/checkpoint.js';
 import { INITIAL_GATE } from '../../src/model/parameters.js';
 import { loadModel } from '../../src/model/save.js';
+import type { Hardware } from '../../src/runtime/devices.js';
 import { openEngine } from '../../src/runtime/engine.js';
 import { PASSAGE_TOKENS } from '../../src/text/passages.js';
 import { TRIPLES } from '../../src/training/recipe.js';

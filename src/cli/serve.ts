@@ -27,6 +27,7 @@ export function defineServe(program: Command): void {
     .option('--allow-hosts <list>', 'names that it may be called by, beside localhost', commaList)
     .option('--allow-origins <list>', 'other sites whose pages may call it', commaList)
     .option('--trust-proxies <list>', 'addresses whose X-Forwarded-For names the visitor', commaList)
+    .option('--no-clicks', "keep no log of visitors' clicks")
     .option('--model <name|dir>', "where the index's model is, if it has moved")
     .option('--threads <n>', 'for encoding documents (default: one for each core)', wholeNumber);
   withRerank(command).action(serveIndex);

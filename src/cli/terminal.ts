@@ -2,7 +2,8 @@ import { once } from 'node:events';
 import { constants } from 'node:os';
 import { Presets, SingleBar } from 'cli-progress';
 import { valuesAt } from '../../index/paths.js';
-import type { Change, Progress, TaskOptions } from '../index.js';
+import type { Progress, TaskOptions } from '../index.js';
+import type { Change } from '../training/held-out.js';
 
 /** Users' text must not reach a terminal as control codes, or break a line of ours. */
 function printable(text: string): string {

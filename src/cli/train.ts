@@ -9,10 +9,10 @@ import {
   readQrels,
   readQueries,
   readTriples,
-  type TrainingOptions,
   type TrainResult,
   trainModel,
 } from '../index.js';
+import type { TrainingOptions } from '../training/recipe.js';
 import { commaList, fromEach, indexOption, jsonOption, using, withTraining } from './shared.js';
 import { arrow, asTask, count, note, printJson, printLines } from './terminal.js';
 

@@ -1,7 +1,6 @@
 import { crc32 } from 'node:zlib';
 import { z } from 'zod';
 import type { DocumentRow } from '../../index/documents.js';
-import { unlessAborted } from '../../index/pace.js';
 import { Staging } from '../../index/staging.js';
 import { type AddOptions, type AddResult, addOptions, checkRemoval, planOf } from '../collection/add.js';
 import { makeEntries } from '../collection/entries.js';
@@ -30,17 +29,13 @@ export const clusterAddOptions = addOptions.extend({
 
 /** Checks a whole input, then encodes its changed documents here and writes them straight to the cluster. */
 export async function add(link: Link, documents: Many<unknown>, options: ClusterAddOptions): Promise<AddResult> {
-  const { signal, onProgress, onPlan, onBadRow, force, part: [part, parts] = [1, 1] } = options;
+  const { signal, onPlan, onBadRow, force, part: [part, parts] = [1, 1] } = options;
   const isOurs = (id: string) => crc32(id) % parts === part - 1;
   const existing = await link.attach({ fresh: true });
   const settings = existing?.remote.layout.settings ?? link.wanted;
   const staging = new Staging(isOurs);
   try {
-    const onRead = (done: number) => onProgress?.({ stage: 'reading', done });
-    const survey = await unlessAborted(
-      stage(documents, new Schema(settings), staging, { signal, onRead, onBadRow }),
-      signal,
-    );
+    const survey = await stage(documents, settings, staging, options);
     onPlan?.(planOf(survey, settings, staging.size));
     if (!existing && staging.size === 0)
       return { added: 0, updated: 0, unchanged: 0, removed: 0, skipped: survey.skipped };

@@ -49,17 +49,12 @@ export async function exportIndex(folder: string, options: ExportOptions): Promi
       `export: only OpenSearch is written to directly. Give --out, and load the files into ${to}.`,
     );
 
-  const reader = new IndexReader<Settings>(resolve(folder));
-  try {
-    return await reader.read(async (view) => {
-      const source = new Source(view, name);
-      if (url === undefined) return writeFiles(to, source, out as string, options);
-      const cluster = await Cluster.connect(url, { retryFor, shards, replicas });
-      return publish(cluster, source, options).finally(() => cluster.close());
-    });
-  } catch (error) {
+  return IndexReader.once<Settings, ExportResult>(resolve(folder), async (view) => {
+    const source = new Source(view, name);
+    if (url === undefined) return writeFiles(to, source, out as string, options);
+    const cluster = await Cluster.connect(url, { retryFor, shards, replicas });
+    return publish(cluster, source, options).finally(() => cluster.close());
+  }).catch((error) => {
     throw storageError(folder, error);
-  } finally {
-    await reader.close();
-  }
+  });
 }

@@ -1,7 +1,7 @@
 import type { Dsl } from './filter.js';
 
 /*
- * The write-up's cheap form: BM25 finds the candidates, and the server multiplies each one's score by
+ * BM25 finds the candidates, and the server multiplies each one's score by
  * exp(SHARPNESS (1 + cosine)) for its best passage. A product needs no scale for BM25, whose range differs by query and
  * engine, and a factor above 1 keeps the window above the rest.
  */

@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { type DocumentRow, storedById, storedDocuments, storedHash } from '../../index/documents.js';
 import { BisonError } from '../../index/errors.js';
 import type { Manifest } from '../../index/manifest.js';
-import { unlessAborted } from '../../index/pace.js';
 import { Staging } from '../../index/staging.js';
 import type { VectorTable } from '../../index/vectors/table.js';
 import type { IndexWriter } from '../../index/writer.js';
@@ -70,40 +69,32 @@ export async function add(
   documents: Iterable<unknown> | AsyncIterable<unknown>,
   options: AddOptions,
 ): Promise<AddResult> {
-  const { signal, onProgress, onPlan, onBadRow, force } = options;
+  const { signal, onPlan, force } = options;
   const { settings } = await workspace.reader.read((view) => view.manifest);
-  const staging = new Staging();
-  try {
-    const onRead = (done: number) => onProgress?.({ stage: 'reading', done });
-    const survey = await unlessAborted(
-      stage(documents, new Schema(settings), staging, { signal, onRead, onBadRow }),
-      signal,
-    );
-    const sync = options.sync && survey.skipped === 0;
+  using staging = new Staging();
+  const survey = await stage(documents, settings, staging, options);
+  const sync = options.sync && survey.skipped === 0;
 
-    return await workspace.write({ signal }, async (writer) => {
-      const counts = await staging.compare((ids) => ids.map((id) => storedHash(writer.store, id)), signal);
-      const stored = writer.manifest.documents;
-      const removed = sync ? stored - counts.updated - counts.unchanged : 0;
-      checkRemoval(workspace.folder, removed, stored, force);
-      const schema = new Schema(writer.manifest.settings);
-      const tower =
-        needsSnapshot(writer.manifest, counts.added) &&
-        (await workspace.towers.get(schema.settings, downloadOptions(options)));
-      // A trained model's segments stand for its own fields, so those take their numbers first.
-      schema.register([...new Set([...(tower ? tower.checkpoint.fields : []), ...survey.searched])], 'add');
-      onPlan?.(planOf(survey, settings, staging.size));
+  return await workspace.write({ signal }, async (writer) => {
+    const counts = await staging.compare((ids) => ids.map((id) => storedHash(writer.store, id)), signal);
+    const stored = writer.manifest.documents;
+    const removed = sync ? stored - counts.updated - counts.unchanged : 0;
+    checkRemoval(workspace.folder, removed, stored, force);
+    const schema = new Schema(writer.manifest.settings);
+    const tower =
+      needsSnapshot(writer.manifest, counts.added) &&
+      (await workspace.towers.get(schema.settings, downloadOptions(options)));
+    // A trained model's segments stand for its own fields, so those take their numbers first.
+    schema.register([...new Set([...(tower ? tower.checkpoint.fields : []), ...survey.searched])], 'add');
+    onPlan?.(planOf(survey, settings, staging.size));
 
-      if (tower) await retakeSnapshot(writer, schema, staging, tower, signal);
-      const commits = await write(workspace, writer, { schema, staging, survey, counts }, options);
-      if (removed > 0)
-        await writer.commit((transaction) => transaction.deleteAll(staging.missingFrom(writer.store), signal));
-      await tidy(workspace, writer, { signal, bulk: commits > 1 });
-      return { ...counts, removed, skipped: survey.skipped };
-    });
-  } finally {
-    staging.close();
-  }
+    if (tower) await retakeSnapshot(writer, schema, staging, tower, signal);
+    const commits = await write(workspace, writer, { schema, staging, survey, counts }, options);
+    if (removed > 0)
+      await writer.commit((transaction) => transaction.deleteAll(staging.missingFrom(writer.store), signal));
+    await tidy(workspace, writer, { signal, bulk: commits > 1 });
+    return { ...counts, removed, skipped: survey.skipped };
+  });
 }
 
 /** Losing most of a collection is more often a mistaken input than a wish. */
@@ -188,15 +179,11 @@ async function retakeSnapshot(
     for (const row of storedDocuments(writer.store)) if (!staging.changes(row.id)) yield row;
     yield* staging.changed();
   }
-  const snapshot = await takeSnapshot(afterwards(), schema, schema.settings.encoding ?? tower.checkpoint, signal);
-  try {
-    const statistics = statisticsOf(schema.settings.encoding as Encoding, snapshot.connection);
-    const encoder = async () => ({ tower, statistics });
-    const dimension = tower.checkpoint.architecture.hidden;
-    await rebuild(writer, { schema, snapshot, dimension, encoder, signal });
-  } finally {
-    snapshot.close();
-  }
+  using snapshot = await takeSnapshot(afterwards(), schema, schema.settings.encoding ?? tower.checkpoint, signal);
+  const statistics = statisticsOf(schema.settings.encoding as Encoding, snapshot.connection);
+  const encoder = async () => ({ tower, statistics });
+  const dimension = tower.checkpoint.architecture.hidden;
+  await rebuild(writer, { schema, snapshot, dimension, encoder, signal });
 }
 
 /** A new price or stock level leaves a document's text as it was, and so its vectors too. */

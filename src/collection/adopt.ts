@@ -6,14 +6,14 @@ import { writeClicks } from '../../index/clicks.js';
 import { syncFolder } from '../../index/files.js';
 import { overdue, pause } from '../../index/pace.js';
 import type { Transaction } from '../../index/transaction.js';
-import { TASKS } from '../formats/examples.js';
+import { TASKS } from '../text/tasks.js';
 import { type ClickRow, clicksIn, useClicks } from './clicks.js';
 import type { Encoded } from './encoded.js';
 import { rebuild } from './rebuild.js';
 import { Schema } from './schema.js';
 import { type Learned, type Settings, trainedTowers } from './settings.js';
 import { changedMeanwhile, switchOver } from './switch.js';
-import { isSound, TOWERS_FOLDER } from './towers.js';
+import { isSound, TOWERS_FOLDER } from './trained.js';
 import type { Workspace } from './workspace.js';
 
 export interface Adoption {

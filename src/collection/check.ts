@@ -5,7 +5,7 @@ import type { IndexView } from '../../index/view.js';
 import { clicksIn, clickTokens } from './clicks.js';
 import { Schema } from './schema.js';
 import { type Settings, trainedTowers } from './settings.js';
-import { openTrained } from './towers.js';
+import { openTrained } from './trained.js';
 import type { Workspace } from './workspace.js';
 
 export interface CheckResult {
@@ -34,17 +34,13 @@ export async function checkView(view: IndexView<Settings>, signal?: AbortSignal)
 
 /** Verifies the whole index, and rebuilds the graph file if it is missing or damaged. A damaged store is an error. */
 export async function check(workspace: Workspace, signal?: AbortSignal): Promise<CheckResult> {
-  // A reader of its own has nothing cached, and does not hold up searches.
-  const reader = new IndexReader<Settings>(workspace.folder);
-  const result = await reader
-    .read(async (view): Promise<CheckResult> => {
-      const { documents, passages, nextLabel, graph } = view.manifest;
-      await checkView(view, signal);
-      if (!hasGraph(nextLabel)) return { documents, passages, graph: 'none' };
-      await view.vectorIndex();
-      return { documents, passages, graph: graph && !view.graphUnusable ? 'ok' : 'rebuilt' };
-    })
-    .finally(() => reader.close());
+  const result = await IndexReader.once(workspace.folder, async (view: IndexView<Settings>): Promise<CheckResult> => {
+    const { documents, passages, nextLabel, graph } = view.manifest;
+    await checkView(view, signal);
+    if (!hasGraph(nextLabel)) return { documents, passages, graph: 'none' };
+    await view.vectorIndex();
+    return { documents, passages, graph: graph && !view.graphUnusable ? 'ok' : 'rebuilt' };
+  });
   if (result.graph === 'rebuilt') await workspace.write({ signal }, (writer) => writer.saveGraph(signal));
   return result;
 }

@@ -11,7 +11,8 @@ import type { Token } from '../../index/postings/tokens.js';
 import type { Store } from '../../index/store.js';
 import type { Transaction } from '../../index/transaction.js';
 import { ITEM_SEPARATOR } from '../text/fields.js';
-import { analyzerFor, type Schema } from './schema.js';
+import { analyzerFor } from '../text/words.js';
+import type { Schema } from './schema.js';
 import type { Learned, Settings } from './settings.js';
 
 /** What training has learned of one document. These are other people's words, and no call returns them. */

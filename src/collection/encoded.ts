@@ -41,6 +41,10 @@ export class Encoded {
   readonly known = (_: unknown, entry: AnalyzedEntry) =>
     this.connection.sql('SELECT vectors FROM encoded WHERE hash = ?').pluck().get(entry.source()) as Buffer | undefined;
 
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
   close(): void {
     this.connection.close();
   }

@@ -1,8 +1,8 @@
-import type { Task } from '../formats/examples.js';
 import { parseOptions } from '../options.js';
 import { type FinetuneOptions, finetuneOptions, prepareFinetuning } from '../queries/finetune.js';
 import type { FinetuneResult } from '../queries/finetuning.js';
 import type { Progress } from '../task.js';
+import type { Task } from '../text/tasks.js';
 import { study } from './study.js';
 import type { Workspace } from './workspace.js';
 

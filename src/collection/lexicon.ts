@@ -47,17 +47,13 @@ export function lexiconIn(connection: Connection, { language, id, fields: chosen
 
 /** Of some documents, as JSON. */
 export async function takeLexicon(bodies: string[], schema: Schema, signal?: AbortSignal): Promise<Lexicon> {
-  const snapshot = await takeSnapshot(
+  using snapshot = await takeSnapshot(
     bodies.map((body) => ({ body })),
     schema,
     { fingerprint: '' },
     signal,
   );
-  try {
-    return lexiconIn(snapshot.connection, schema.settings);
-  } finally {
-    snapshot.close();
-  }
+  return lexiconIn(snapshot.connection, schema.settings);
 }
 
 export function statisticsIn({ documents, fields, frequencies }: Lexicon): Statistics {

@@ -1,12 +1,10 @@
 import { combine } from '../../index/vectors/arithmetic.js';
 import type { Tower } from '../runtime/tower.js';
-import { type Snippet, type Sought, snippetOf } from '../search/snippets.js';
 import type { Features, Featurizer } from '../text/features.js';
 import { CLICKS, type FieldText, ITEM_SEPARATOR } from '../text/fields.js';
 import { documentWeights, queryWeights, type Statistics } from '../text/weights.js';
-import { analyzerFor, type Document, Schema } from './schema.js';
-import type { Settings } from './settings.js';
-import type { Towers } from './towers.js';
+import { analyzerFor } from '../text/words.js';
+import type { Schema } from './schema.js';
 
 /** What turns a collection's documents into a tower's input. */
 export interface Reader {
@@ -31,9 +29,14 @@ export function clickPassage(
  * A document's passages. Learned clicks get one of their own, at the end: the document's other vectors then stay
  * comparable with those of documents that have none, and fit to train a query tower against.
  */
-export function passagesOf(reader: Reader, fields: FieldText[], clicked?: string[]): Features[] {
+export function passagesOf(
+  reader: Reader,
+  fields: FieldText[],
+  clicked?: string[],
+  most = Number.POSITIVE_INFINITY,
+): Features[] {
   const { passages } = reader.schema.settings;
-  const limit = passages === 'all' ? Number.POSITIVE_INFINITY : passages;
+  const limit = passages === 'all' ? most : Math.min(most, passages);
   const own = reader.featurizer.document(fields, documentWeights(fields, reader.statistics), limit);
   return clicked ? [...own, clickPassage(reader, fields, clicked)] : own;
 }
@@ -46,27 +49,4 @@ export async function queryVector(
   encode = tower.encode,
 ): Promise<Float32Array> {
   return combine(await encode(tower.featurizer.query(query, queryWeights(query.tokens, statistics))));
-}
-
-/** `passage` is the number of the one that is nearest to the query, if that is known. With `statistics`, words get weights. */
-export async function snippetFor(
-  document: Document,
-  settings: Settings,
-  clauses: Sought[],
-  passage: number | undefined,
-  towers: Pick<Towers, 'forQueries'>,
-  statistics?: Statistics,
-): Promise<Snippet | undefined> {
-  const schema = new Schema(settings);
-  const fields = schema.analyze(document);
-  const nearest =
-    passage === undefined ? [] : (await towers.forQueries(settings)).featurizer.passages(fields, passage + 1)[passage];
-  // The passage of learned clicks comes after all of these, and is never shown.
-  return snippetOf(
-    fields,
-    schema.settings.searched,
-    clauses,
-    nearest ?? [],
-    statistics && documentWeights(fields, statistics),
-  );
 }

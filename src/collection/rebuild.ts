@@ -26,18 +26,14 @@ export async function rebuild(
   await writer.commit(async (transaction) => {
     const { documents } = transaction.manifest;
     // A second connection still sees the documents after the transaction has cleared them.
-    const before = new Store(writer.store.folder);
-    try {
-      await prepare?.(transaction);
-      transaction.clear(dimension);
-      if (snapshot) await transaction.replaceSnapshot(snapshotFrequencies(snapshot.connection));
-      else if (dimension === 0) await transaction.replaceSnapshot([]);
-      const clicksOf = clicksIn(writer.store, schema.settings.learned);
-      for await (const entries of makeEntries(storedDocuments(before), schema, { ...options, clicksOf }))
-        await transaction.upsert(entries);
-    } finally {
-      before.close();
-    }
+    using before = new Store(writer.store.folder);
+    await prepare?.(transaction);
+    transaction.clear(dimension);
+    if (snapshot) await transaction.replaceSnapshot(snapshotFrequencies(snapshot.connection));
+    else if (dimension === 0) await transaction.replaceSnapshot([]);
+    const clicksOf = clicksIn(writer.store, schema.settings.learned);
+    for await (const entries of makeEntries(storedDocuments(before), schema, { ...options, clicksOf }))
+      await transaction.upsert(entries);
     if (transaction.manifest.documents !== documents) throw damaged(before.folder, 'documents are missing');
     transaction.manifest.settings = schema.settings;
   });

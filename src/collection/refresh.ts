@@ -1,5 +1,4 @@
 import { BisonError, quote } from '../../index/errors.js';
-import type { SnapshotBuilder } from '../../index/snapshot.js';
 import { Store } from '../../index/store.js';
 import type { IndexView } from '../../index/view.js';
 import { downloadOptions, type TaskOptions } from '../task.js';
@@ -37,21 +36,14 @@ export async function refresh(workspace: Workspace, changes: Partial<Settings>, 
 
   const tower = await workspace.towers.get(schema.settings);
   schema.register(tower.checkpoint.fields, 'refresh');
-  const store = new Store(workspace.folder);
-  const encoded = new Encoded();
-  let snapshot: SnapshotBuilder | undefined;
-  try {
-    await copyDocuments(store, signal, async (copy) => {
-      snapshot = await takeSnapshot(copy.changed(), schema, base.checkpoint, signal);
-      const statistics = statisticsOf(schema.settings.encoding as Encoding, snapshot.connection);
-      const options = { encoder: async () => ({ tower, statistics }) };
-      const clicksOf = clicksIn(store, schema.settings.learned);
-      await encoded.fill(copy.changed(), schema, { ...options, ...task, clicksOf, total: copy.size });
-      await finish({ ...options, known: encoded.known, snapshot, dimension: tower.checkpoint.architecture.hidden });
-    });
-  } finally {
-    snapshot?.close();
-    encoded.close();
-    store.close();
-  }
+  using store = new Store(workspace.folder);
+  using encoded = new Encoded();
+  await copyDocuments(store, signal, async (copy) => {
+    using snapshot = await takeSnapshot(copy.changed(), schema, base.checkpoint, signal);
+    const statistics = statisticsOf(schema.settings.encoding as Encoding, snapshot.connection);
+    const options = { encoder: async () => ({ tower, statistics }) };
+    const clicksOf = clicksIn(store, schema.settings.learned);
+    await encoded.fill(copy.changed(), schema, { ...options, ...task, clicksOf, total: copy.size });
+    await finish({ ...options, known: encoded.known, snapshot, dimension: tower.checkpoint.architecture.hidden });
+  });
 }

@@ -8,11 +8,12 @@ import { Tower } from '../runtime/tower.js';
 import type { Features } from '../text/features.js';
 import { pairsFor } from '../text/pairs.js';
 import type { Statistics } from '../text/weights.js';
+import { analyzerFor } from '../text/words.js';
 import { type Lexicon, readLexicon, schemaOf, statisticsIn } from './lexicon.js';
 import { passagesOf, queryVector } from './passages.js';
-import { analyzerFor, type Document, type Schema } from './schema.js';
+import type { Document, Schema } from './schema.js';
 import type { Settings } from './settings.js';
-import { refuseHead } from './towers.js';
+import { refuseHead } from './trained.js';
 
 /** Documents are read this many at a time, which bounds the memory and lets other calls' batches in. */
 const CHUNK = 100;

@@ -7,7 +7,7 @@ import { Encoded } from './encoded.js';
 import { Schema } from './schema.js';
 import { trainedTowers } from './settings.js';
 import { copyDocuments } from './switch.js';
-import { isSound } from './towers.js';
+import { isSound } from './trained.js';
 import type { Workspace } from './workspace.js';
 
 /**
@@ -24,19 +24,14 @@ export async function rollback(workspace: Workspace, task: TaskOptions): Promise
   );
   const learned = sound.every(Boolean) ? before.previous : undefined;
   const settings = { ...before, learned };
-  const encoded = learned?.documentTower === before.learned.documentTower ? undefined : new Encoded();
-  const store = new Store(workspace.folder);
-  try {
-    if (encoded) {
-      const options = { ...task, ...workspace.encoding(settings, store), clicksOf: clicksIn(store, learned) };
-      await copyDocuments(store, task.signal, (copy) =>
-        encoded.fill(copy.changed(), new Schema(settings), { ...options, total: copy.size }),
-      );
-    }
-    await adopt(workspace, before, { learned, encoded }, task.signal);
-    return { generation: learned?.generation ?? 0 };
-  } finally {
-    encoded?.close();
-    store.close();
+  using encoded = learned?.documentTower === before.learned.documentTower ? undefined : new Encoded();
+  using store = new Store(workspace.folder);
+  if (encoded) {
+    const options = { ...task, ...workspace.encoding(settings, store), clicksOf: clicksIn(store, learned) };
+    await copyDocuments(store, task.signal, (copy) =>
+      encoded.fill(copy.changed(), new Schema(settings), { ...options, total: copy.size }),
+    );
   }
+  await adopt(workspace, before, { learned, encoded }, task.signal);
+  return { generation: learned?.generation ?? 0 };
 }

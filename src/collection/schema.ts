@@ -10,8 +10,7 @@ import {
   PAPER_FIELDS,
   urlWords,
 } from '../text/fields.js';
-import type { Language } from '../text/languages.js';
-import { Analyzer } from '../text/words.js';
+import { analyzerFor } from '../text/words.js';
 import type { Settings } from './settings.js';
 
 /** A document: an id, and any other JSON values. */
@@ -25,14 +24,6 @@ const IMAGE_FIELD = /image|img|photo|picture|thumb|poster|avatar|logo|icon/;
 const LINK = /^https?:\/\/\S+$/i;
 /** One word with a letter and a digit in it, such as AB-1234. */
 const CODE = /^(?=.{4,40}$)(?=.*\d)(?=.*\p{L})[\p{L}\d][\p{L}\d._/-]*$/u;
-
-const analyzers = new Map<Language, Analyzer>();
-
-export function analyzerFor(language: Language): Analyzer {
-  const analyzer = analyzers.get(language) ?? new Analyzer(language);
-  analyzers.set(language, analyzer);
-  return analyzer;
-}
 
 function isProse(name: string, value: unknown): value is string {
   if (typeof value !== 'string' || DATE.test(value) || IMAGE.test(value)) return false;

@@ -1,4 +1,4 @@
-import { storedById, storedByNumber } from '../../index/documents.js';
+import { numberOf, storedById, storedByNumber } from '../../index/documents.js';
 import { BisonError, noSuchDocument } from '../../index/errors.js';
 import { parseFilter } from '../../index/filters/filter.js';
 import type { KeywordIndex } from '../../index/postings/keyword-index.js';
@@ -17,16 +17,21 @@ import { parseQuery, type Query, type WordClause, wordClauses } from '../search/
 import type { Found } from '../search/rerank.js';
 import { documentWeights, queryWeights, type Statistics } from '../text/weights.js';
 import type { Occurrence } from '../text/words.js';
+import { analyzerFor } from '../text/words.js';
 import { narrowByEntities } from './entities.js';
-import { queryVector, snippetFor } from './passages.js';
-import { analyzerFor, type Document, identifierKey, Schema } from './schema.js';
+import { queryVector } from './passages.js';
+import { type Document, identifierKey, Schema } from './schema.js';
 import { fieldWeights, type Settings } from './settings.js';
+import { snippetFor } from './snippet.js';
 import { statisticsOf } from './statistics.js';
 import type { Towers } from './towers.js';
 import { mendIn } from './vocabulary.js';
 
 /** How many of a document's weightiest words stand for it in `similar`. */
 const SIMILAR_WORDS = 12;
+
+/** A view's snapshot never changes, so each word's frequency in it is read once. */
+const snapshots = new WeakMap<IndexView<Settings>, Statistics>();
 
 /** What to look for, on each leg, and among which documents. */
 interface Target {
@@ -110,8 +115,8 @@ export class Searcher {
     const { view } = this;
     const vector = await this.vectorOf(this.parse(text));
     return hits.map(({ id }) => {
-      const row = storedById(view.store, id);
-      return row ? view.vectorTable().score(vector, row.key) : -1;
+      const doc = numberOf(view.store, id);
+      return doc === undefined ? -1 : view.vectorTable().score(vector, doc);
     });
   }
 
@@ -144,7 +149,7 @@ export class Searcher {
   /** The snapshot that the vectors were made against, or the live statistics if there are no vectors. */
   private statistics(): Statistics {
     const { encoding } = this.settings;
-    if (encoding) return statisticsOf(encoding, this.view.store);
+    if (encoding) return snapshots.getOrInsertComputed(this.view, () => statisticsOf(encoding, this.view.store));
     const { fields, documentFrequency } = this.ownWords;
     return { documents: this.view.live.size, fields, documentFrequency };
   }
@@ -191,7 +196,7 @@ export class Searcher {
     const text = query.text.trim();
     if (text.length > LIMITS.idLength) return undefined;
     const docs = this.view.named(identifierKey(text), scope);
-    const exact = docs.length > 0 ? storedById(this.view.store, text)?.key : undefined;
+    const exact = docs.length > 0 ? numberOf(this.view.store, text) : undefined;
     const ordinary =
       isShortNumber(text) && this.ownWords.documentFrequency(query.tokens[0].word.term) > 0 && !this.settings.id;
     return namedAmong(docs, exact, ordinary);

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { BisonError, quote } from '../../index/errors.js';
-import type { Task } from '../formats/examples.js';
 import { BASE_MODEL, canonicalName } from '../model/checkpoint.js';
 import { INITIAL_GATE } from '../model/parameters.js';
 import type { Precision } from '../runtime/encoder-graph.js';
 import type { Fusion } from '../search/fusion.js';
 import { PAPER_FIELDS } from '../text/fields.js';
 import { LANGUAGES, type Language } from '../text/languages.js';
+import type { Task } from '../text/tasks.js';
 import type { Statistics } from '../text/weights.js';
 
 /** How a collection is indexed. These are stored with it, so they need be given only once; `refresh` changes them. */

@@ -1,11 +1,15 @@
 import { hashOf } from '../../index/documents.js';
 import { BisonError, exceeded, quote, reason } from '../../index/errors.js';
-import { overdue, pause } from '../../index/pace.js';
+import { overdue, pause, unlessAborted } from '../../index/pace.js';
 import { visitPaths } from '../../index/paths.js';
 import type { Staging } from '../../index/staging.js';
 import { DocumentSource, type OnBadRow, stopAtBadRow } from '../formats/source.js';
 import { LIMITS } from '../limits.js';
-import type { Document, Schema } from './schema.js';
+import { iterable, type Many } from '../options.js';
+import type { TaskOptions } from '../task.js';
+import { asId } from './ids.js';
+import { type Document, Schema } from './schema.js';
+import type { Settings } from './settings.js';
 
 /** The fields that an input turned out to have. */
 export interface Survey {
@@ -17,29 +21,8 @@ export interface Survey {
   skipped: number;
 }
 
-export type Id = string | number;
-
 /** Documents to add. A collection that has not been given their type takes any objects, interfaces included. */
 export type Input<D, T = Document extends D ? object : D> = Iterable<T> | AsyncIterable<T> | DocumentSource;
-
-/** An id as it is stored, or undefined if the value cannot be one. */
-export function asId(value: unknown): string | undefined {
-  if (Number.isSafeInteger(value)) return String(value);
-  // A lone surrogate would not come back from SQLite as it went in.
-  return typeof value === 'string' && value.trim() !== '' && !/\p{Cs}/u.test(value) ? value : undefined;
-}
-
-export function checkedId(call: string, value: unknown): string {
-  const id = asId(value);
-  if (id === undefined)
-    throw new BisonError('BAD_OPTION', `${call}: ${quote(value)} cannot be an id. Give text or a whole number.`);
-  return id;
-}
-
-export function checkedIds(call: string, ids: Id | Iterable<Id>): string[] {
-  const list = typeof ids === 'object' && ids !== null && Symbol.iterator in ids ? [...ids] : [ids];
-  return list.map((id) => checkedId(call, id));
-}
 
 function serialize(input: unknown, place: string): string {
   const bad = (cause: string) =>
@@ -114,22 +97,25 @@ function admit(input: unknown, place: string, schema: Schema, staging: Staging, 
   survey.ids.add(field.name);
 }
 
-/** Reads and checks a whole input. */
-export async function stage(
-  documents: Iterable<unknown> | AsyncIterable<unknown>,
-  schema: Schema,
+type StageOptions = TaskOptions & { onBadRow?: OnBadRow };
+
+/** Reads and checks a whole input. An abort ends the wait even for an input that has stalled. */
+export function stage(
+  documents: Many<unknown>,
+  settings: Settings,
   staging: Staging,
-  {
-    signal,
-    onRead,
-    onBadRow = stopAtBadRow,
-  }: { signal?: AbortSignal; onRead(count: number): void; onBadRow?: OnBadRow },
+  options: StageOptions,
 ): Promise<Survey> {
-  if (
-    typeof documents !== 'object' ||
-    documents === null ||
-    !(Symbol.iterator in documents || Symbol.asyncIterator in documents)
-  ) {
+  return unlessAborted(readInto(staging, documents, new Schema(settings), options), options.signal);
+}
+
+async function readInto(
+  staging: Staging,
+  documents: Many<unknown>,
+  schema: Schema,
+  { signal, onProgress, onBadRow = stopAtBadRow }: StageOptions,
+): Promise<Survey> {
+  if (!iterable.safeParse(documents).success) {
     throw new BisonError(
       'BAD_DOCUMENT',
       `add: ${quote(documents)} is not a list of documents. Give an array or another iterable.`,
@@ -148,7 +134,7 @@ export async function stage(
       survey.skipped++;
     }
     if (overdue()) {
-      onRead(count);
+      onProgress?.({ stage: 'reading', done: count });
       await pause(signal);
     }
   }

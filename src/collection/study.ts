@@ -8,7 +8,7 @@ import { adopt } from './adopt.js';
 import { ENCODED_FILE, Encoded } from './encoded.js';
 import type { Findings, Study } from './ladder/site.js';
 import type { Settings } from './settings.js';
-import { TOWERS_FOLDER } from './towers.js';
+import { TOWERS_FOLDER } from './trained.js';
 import type { Workspace } from './workspace.js';
 
 /** The folder of an index that holds a training's work until it ends. */

@@ -8,7 +8,7 @@ import type { Store } from '../../index/store.js';
 import type { IndexWriter } from '../../index/writer.js';
 import { restarted, type Settings, trainedTowers } from './settings.js';
 import { tidy } from './tidy.js';
-import { TOWERS_FOLDER } from './towers.js';
+import { TOWERS_FOLDER } from './trained.js';
 import type { Workspace } from './workspace.js';
 
 /*
@@ -28,18 +28,14 @@ export async function copyDocuments(
   signal: AbortSignal | undefined,
   use: (copy: Staging) => Promise<void>,
 ): Promise<void> {
-  const copy = new Staging();
-  try {
-    store.sql('BEGIN').run();
-    for (const row of storedDocuments(store)) {
-      copy.add(row, '');
-      if (overdue()) await pause(signal);
-    }
-    store.sql('ROLLBACK').run();
-    await use(copy);
-  } finally {
-    copy.close();
+  using copy = new Staging();
+  store.sql('BEGIN').run();
+  for (const row of storedDocuments(store)) {
+    copy.add(row, '');
+    if (overdue()) await pause(signal);
   }
+  store.sql('ROLLBACK').run();
+  await use(copy);
 }
 
 export function changedMeanwhile(folder: string): BisonError {

@@ -1,9 +1,9 @@
 import type { IndexView } from '../../index/view.js';
-import { TASKS } from '../formats/examples.js';
 import { understandWith } from '../queries/heads.js';
 import type { Understanding } from '../queries/interpreter.js';
 import { parseQuery } from '../search/query.js';
-import { analyzerFor } from './schema.js';
+import { TASKS } from '../text/tasks.js';
+import { analyzerFor } from '../text/words.js';
 import type { Settings } from './settings.js';
 import type { Towers } from './towers.js';
 import { dictionaryOf, mendIn } from './vocabulary.js';

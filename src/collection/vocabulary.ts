@@ -6,7 +6,8 @@ import { mend, type Vocabulary } from '../search/mending.js';
 import type { Query } from '../search/query.js';
 import { editCost } from '../text/spelling/edits.js';
 import { type Dictionary, WordList } from '../text/spelling/word-list.js';
-import { analyzerFor, Schema } from './schema.js';
+import { analyzerFor } from '../text/words.js';
+import { Schema } from './schema.js';
 import { fieldWeights, type Settings } from './settings.js';
 import type { Towers } from './towers.js';
 
@@ -23,7 +24,8 @@ function wordsOf(view: IndexView<Settings>): WordList {
   const known = lists.get(view);
   const list = known?.list ?? new WordList();
   if (!known || manifest.nextDoc - known.nextDoc > CAUGHT_UP) {
-    list.add(store.sql('SELECT word FROM words').pluck().all() as string[]);
+    // Chinese and Japanese have very many entries, and none that can be misspelt.
+    list.add(store.sql('SELECT word FROM words WHERE word < char(0x3000)').pluck().all() as string[]);
   } else if (known.nextDoc < manifest.nextDoc) {
     const schema = new Schema(manifest.settings);
     for (const { body } of storedDocuments(store, known.nextDoc)) {
@@ -42,7 +44,7 @@ function writtenIn(view: IndexView<Settings>, holders: Int32Array, scope: Scope,
   const schema = new Schema(view.manifest.settings);
   const forms: string[] = [];
   let left = CONSULTED;
-  for (const doc of holders.filter((doc) => scope.mask[doc] === 1)) {
+  for (const doc of holders.values().filter((doc) => scope.mask[doc] === 1)) {
     const { body } = storedByNumber(view.store, doc);
     for (const field of schema.analyze(JSON.parse(body))) {
       for (const { word, start, end } of field.tokens.filter(({ word }) => word.term === term)) {

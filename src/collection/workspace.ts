@@ -33,7 +33,7 @@ export class Workspace {
 
   /**
    * Runs `work` as the only writer: the time limit is for other handles, so it does not apply behind this one's own
-   * refresh.
+   * writes.
    */
   async write<T>(
     { signal, timeout = this.options.lockTimeout }: { signal?: AbortSignal; timeout?: number },

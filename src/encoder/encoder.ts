@@ -4,6 +4,7 @@ import { BisonError, exceeded } from '../../index/errors.js';
 import { writeFolder } from '../../index/files.js';
 import { IndexReader } from '../../index/reader.js';
 import { combine } from '../../index/vectors/arithmetic.js';
+import { Calls } from '../calls.js';
 import { type Lexicon, lexiconIn, readLexicon, saveTowers } from '../collection/lexicon.js';
 import type { Document } from '../collection/schema.js';
 import { DEFAULT_SETTINGS, type IndexOptions, indexOptions, requested, type Settings } from '../collection/settings.js';
@@ -38,6 +39,7 @@ export class Encoder {
   /** The length of a vector. */
   readonly dimension: number;
   private readonly reading: Reading;
+  private readonly calls = new Calls('encode: the encoder');
 
   private constructor(
     private readonly towers: { queries: Tower; documents: Tower },
@@ -65,14 +67,11 @@ export class Encoder {
   /** Loads a collection's towers, trained or not, and its statistics. It gives the vectors that the collection has. */
   static async fromIndex(folder: string, options: Hardware = {}): Promise<Encoder> {
     const chosen = parseOptions('Encoder.fromIndex', encoderOptions.pick({ threads: true, device: true }), options);
-    const reader = new IndexReader<Settings>(resolve(folder));
-    return reader
-      .read(async ({ store, manifest: { settings } }) => {
-        if (!settings.encoding)
-          throw new BisonError('BAD_OPTION', `${folder}: it has no vectors. Index it with a model first.`);
-        return new Encoder(await towersOf(store.folder, settings, chosen), lexiconIn(store, settings), settings);
-      })
-      .finally(() => reader.close());
+    return IndexReader.once<Settings, Encoder>(resolve(folder), async ({ store, manifest: { settings } }) => {
+      if (!settings.encoding)
+        throw new BisonError('BAD_OPTION', `${folder}: it has no vectors. Index it with a model first.`);
+      return new Encoder(await towersOf(store.folder, settings, chosen), lexiconIn(store, settings), settings);
+    });
   }
 
   /** A vector for each query. */
@@ -123,12 +122,12 @@ export class Encoder {
     });
   }
 
-  async close(): Promise<void> {
-    await Promise.all(Object.values(this.towers).map((tower) => tower.close()));
+  close(): Promise<void> {
+    return this.calls.close(() => Promise.all(Object.values(this.towers).map((tower) => tower.close())));
   }
 
   private async encode(tower: Tower, groups: Features[][]): Promise<Float32Array[][]> {
-    const vectors = await tower.encodeAll(groups.flat());
+    const vectors = await this.calls.track(() => tower.encodeAll(groups.flat()));
     let next = 0;
     return groups.map((group) => group.map(() => vectors[next++]));
   }

@@ -1,9 +1,10 @@
 import { type Lexicon, schemaOf, statisticsIn } from '../collection/lexicon.js';
 import { passagesOf } from '../collection/passages.js';
-import { analyzerFor, type Document, type Schema } from '../collection/schema.js';
+import type { Document, Schema } from '../collection/schema.js';
 import type { Settings } from '../collection/settings.js';
 import type { Features, Featurizer } from '../text/features.js';
 import { queryWeights, type Statistics } from '../text/weights.js';
+import { analyzerFor } from '../text/words.js';
 
 /** Turns texts into a model's input as a collection would, but without one. */
 export class Reading {

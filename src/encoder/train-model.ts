@@ -47,10 +47,7 @@ const trainModelOptions = trainingOptions.extend({
 const triple = z.object({ query: z.string(), positive: z.string(), negative: z.string() });
 
 /** Gives each distinct text the next number. */
-function numberIn(numbers: Map<string, number>, text: string): number {
-  if (!numbers.has(text)) numbers.set(text, numbers.size);
-  return numbers.get(text) as number;
-}
+const numberIn = (numbers: Map<string, number>, text: string) => numbers.getOrInsert(text, numbers.size);
 
 /** Reads the triples, and looks up their texts if they are ids. Only the documents that they name are kept. */
 async function gather({ triples, queries, documents, signal, onProgress }: TrainModelOptions) {

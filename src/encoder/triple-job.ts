@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { BisonError } from '../../index/errors.js';
 import { saveTowers, takeLexicon } from '../collection/lexicon.js';
@@ -16,6 +15,7 @@ import { sliceOf } from '../training/held-out.js';
 import { paperForm } from '../training/preset.js';
 import { type Channel, RUN_FILE } from '../training/process.js';
 import { type Recipe, recipeFor, TRIPLES, type TrainingOptions } from '../training/recipe.js';
+import { runKey } from '../training/resume.js';
 import { trainTowers } from '../training/towers.js';
 import { type NumberedTriple, positivesOf, tripleSet } from '../training/triple-set.js';
 import { Reading } from './reading.js';
@@ -89,9 +89,8 @@ export default async function trainOnTriples(
   const began = Date.now();
   const before = await judge();
   const seconds = (deadline - Date.now() - (Date.now() - began) - SAVING_MS) / 1000;
-  const key = createHash('sha256').update(JSON.stringify([job.model, options.preset, recipe, job.triples]));
-  for (const text of [...queries, ...passages]) key.update(text);
-  const checkpoint = { file: join(folder, RUN_FILE), key: key.digest('hex') };
+  const key = runKey([job.model, options.preset, recipe, job.triples, ...queries, ...passages]);
+  const checkpoint = { file: join(folder, RUN_FILE), key };
   const { steps } = await trainTowers(engine, towers, await tripleSet(lessons, features), {
     ...recipe,
     seconds,

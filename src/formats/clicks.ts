@@ -1,7 +1,7 @@
 import { Connection } from '../../index/connection.js';
 import { reason } from '../../index/errors.js';
 import { DOCUMENT_IDS, type Layout, recordBatches } from './columns.js';
-import { bareCells } from './table.js';
+import { bareCells } from './headers.js';
 import { badFile, openText } from './text.js';
 
 /** A query, and a document that people chose for it. */
@@ -75,25 +75,21 @@ function* servedClicks(path: string): Generator<Click> {
 /** Streams a click log: CSV, TSV or JSON of query, id and an optional count, ORCAS, or the one that `serve` keeps. */
 export async function* readClicks(path: string): AsyncGenerator<Click> {
   if (/\.sqlite$/i.test(path)) return yield* servedClicks(path);
-  const file = await openText(path);
-  try {
-    for await (const batch of recordBatches(file, CLICKS)) {
-      for (const {
-        cells: [query, id, text = '1'],
-        place,
-      } of batch) {
-        const count = parseCount(text.trim());
-        if (count === undefined) {
-          throw badFile(
-            place(),
-            `the count is ${text.trim() ? 'not a whole number' : 'empty, which could mean 0 or 1'}`,
-            `Expected ${CLICKS.expected}`,
-          );
-        }
-        yield { query, id, count };
+  using file = await openText(path);
+  for await (const batch of recordBatches(file, CLICKS)) {
+    for (const {
+      cells: [query, id, text = '1'],
+      place,
+    } of batch) {
+      const count = parseCount(text.trim());
+      if (count === undefined) {
+        throw badFile(
+          place(),
+          `the count is ${text.trim() ? 'not a whole number' : 'empty, which could mean 0 or 1'}`,
+          `Expected ${CLICKS.expected}`,
+        );
       }
+      yield { query, id, count };
     }
-  } finally {
-    file.close();
   }
 }

@@ -1,7 +1,8 @@
 import { quote } from '../../index/errors.js';
+import { columnNamed, findHeader, headsRows } from './headers.js';
 import { isJson, jsonRecords } from './json.js';
 import { type Placed, stopAtBadRow } from './source.js';
-import { columnNamed, findHeader, headsRows, tableRows } from './table.js';
+import { tableRows } from './table.js';
 import { badFile, type Line, lineBatches, lineOf, type TextFile } from './text.js';
 
 /** A kind of file with a few known columns, such as queries or judgments. */

@@ -1,7 +1,7 @@
 import { quote } from '../../index/errors.js';
 import type { LabelledSpan } from '../text/spans.js';
 import { SPACELESS } from '../text/words.js';
-import { bareCells } from './table.js';
+import { bareCells } from './headers.js';
 import { badFile, type Line, lineBatches, lineOf, type TextFile } from './text.js';
 
 export interface Sentence {
@@ -82,7 +82,9 @@ function sentenceOf(file: TextFile, columns: ReturnType<typeof columnsOf>, lines
   if (rows.length === 0) return undefined;
 
   const tokens = rows.map(({ token }) => token);
-  const joined = tokens.reduce((a, b) => a + (SPACELESS.test(a.slice(-1)) && SPACELESS.test(b[0]) ? '' : ' ') + b);
+  const joined = tokens.reduce(
+    (text, token, i) => text + (SPACELESS.test(tokens[i - 1].slice(-1)) && SPACELESS.test(token[0]) ? '' : ' ') + token,
+  );
   // The text as it was typed shows where there was no space.
   const text = locate(notes.get('text') ?? '', tokens) ? (notes.get('text') as string) : joined;
   const starts = locate(text, tokens) as number[];

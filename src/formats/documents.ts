@@ -2,10 +2,10 @@ import { existsSync, statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { quote } from '../../index/errors.js';
 import { DEFAULT_IDS } from '../text/fields.js';
+import { candidateHeaders, findHeader, followsRow } from './headers.js';
 import { isJson, jsonRecords } from './json.js';
 import { msmarcoColumns, msmarcoDocuments } from './msmarco.js';
 import { DocumentSource, type OnBadRow, type Placed } from './source.js';
-import { candidateHeaders, findHeader, followsRow } from './table.js';
 import { badFile, lineOf, openText } from './text.js';
 
 export interface ReadOptions {
@@ -49,29 +49,25 @@ export function readDocuments(paths: string | string[], options: ReadOptions = {
 async function* fileDocuments(path: string, options: ReadOptions & { onBadRow: OnBadRow }): AsyncGenerator<Placed> {
   const page = async () => (await import('./pages.js')).pageDocument(path);
   if (/\.(x?html?|mdx?|markdown)(\.gz)?$/i.test(path)) return yield await page();
-  const file = await openText(path);
-  try {
-    if (file.head.trim() === '' && file.head.length < 1000) return;
-    if (isJson(file)) return yield* jsonRecords(file, options.onBadRow);
+  using file = await openText(path);
+  if (file.head.trim() === '' && file.head.length < 1000) return;
+  if (isJson(file)) return yield* jsonRecords(file, options.onBadRow);
 
-    const ids = options.id === undefined ? DEFAULT_IDS : [options.id.toLowerCase()];
-    const header = findHeader(file, (columns) => columns.some((column) => ids.includes(column.toLowerCase())));
-    const columns = msmarcoColumns(file);
-    // A passage may happen to read "..., id, ...", but a header among tab-separated lines is itself tab-separated.
-    if (header && (!columns || header.delimiter === '\t') && !followsRow(file, header)) {
-      const { tableDocuments } = await import('./table-documents.js');
-      return yield* tableDocuments(file, header, { ...options, ids });
-    }
-    if (columns) return yield* msmarcoDocuments(file, columns, options.onBadRow);
-    if (/\.txt(\.gz)?$/i.test(path)) return yield await page();
-
-    const guess = candidateHeaders(file).reduce((a, b) => (b.columns.length > a.columns.length ? b : a));
-    throw badFile(
-      lineOf(file, guess.line),
-      `there is no header with a column ${ids.map(quote).join(' or ')} and some text (this row has ${guess.columns.slice(0, 8).map(quote).join(', ')})`,
-      "Name the id's column with --id, or add a header",
-    );
-  } finally {
-    file.close();
+  const ids = options.id === undefined ? DEFAULT_IDS : [options.id.toLowerCase()];
+  const header = findHeader(file, (columns) => columns.some((column) => ids.includes(column.toLowerCase())));
+  const columns = msmarcoColumns(file);
+  // A passage may happen to read "..., id, ...", but a header among tab-separated lines is itself tab-separated.
+  if (header && (!columns || header.delimiter === '\t') && !followsRow(file, header)) {
+    const { tableDocuments } = await import('./table-documents.js');
+    return yield* tableDocuments(file, header, { ...options, ids });
   }
+  if (columns) return yield* msmarcoDocuments(file, columns, options.onBadRow);
+  if (/\.txt(\.gz)?$/i.test(path)) return yield await page();
+
+  const guess = candidateHeaders(file).reduce((a, b) => (b.columns.length > a.columns.length ? b : a));
+  throw badFile(
+    lineOf(file, guess.line),
+    `there is no header with a column ${ids.map(quote).join(' or ')} and some text (this row has ${guess.columns.slice(0, 8).map(quote).join(', ')})`,
+    "Name the id's column with --id, or add a header",
+  );
 }

@@ -1,11 +1,12 @@
 import type { LabelledSpan } from '../text/spans.js';
 import { editCost } from '../text/spelling/edits.js';
+import type { Task } from '../text/tasks.js';
 import { QUERY_COLUMNS } from './clicks.js';
 import { type Layout, recordBatches } from './columns.js';
 import { isConll, sentences } from './conll.js';
+import { bareCells, bareRows, columnNamed, findHeader, plainName } from './headers.js';
 import { isJson } from './json.js';
 import { loggedQueries } from './query-log.js';
-import { bareCells, bareRows, columnNamed, findHeader, plainName } from './table.js';
 import { badFile, openText, type TextFile } from './text.js';
 
 /** What each of the heads learns from. */
@@ -15,9 +16,6 @@ export interface Examples {
   /** Without a `correction`, the text is spelt rightly, and typos are made in it. */
   spelling: { text: string; correction?: string };
 }
-
-export const TASKS = ['ner', 'intent', 'spelling'] as const;
-export type Task = (typeof TASKS)[number];
 
 export interface ExampleOptions {
   /** The column of intents or corrections, if it has none of the usual names. */
@@ -90,10 +88,6 @@ export async function* readExamples<T extends Task>(
   path: string,
   { label }: ExampleOptions = {},
 ): AsyncGenerator<Examples[T]> {
-  const file = await openText(path);
-  try {
-    yield* READERS[task](file, label === undefined ? undefined : [plainName(label)]);
-  } finally {
-    file.close();
-  }
+  using file = await openText(path);
+  yield* READERS[task](file, label === undefined ? undefined : [plainName(label)]);
 }

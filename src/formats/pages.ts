@@ -19,16 +19,12 @@ const ANCHORS_PER_PAGE = 50;
 const LONGEST_ANCHOR = 200;
 
 async function readPage(path: string): Promise<Page> {
-  const file = await openText(path);
+  using file = await openText(path);
   let content = '';
-  try {
-    for await (const chunk of file.chunks) {
-      content += chunk;
-      if (content.length > LIMITS.documentSize)
-        throw exceeded(path, "the page's size in characters", LIMITS.documentSize, 'Split it');
-    }
-  } finally {
-    file.close();
+  for await (const chunk of file.chunks) {
+    content += chunk;
+    if (content.length > LIMITS.documentSize)
+      throw exceeded(path, "the page's size in characters", LIMITS.documentSize, 'Split it');
   }
   const [extension, kind] = PAGE.exec(path) as RegExpExecArray;
   const title = basename(path, extension);

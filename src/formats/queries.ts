@@ -16,7 +16,8 @@ async function forEachTopic(file: TextFile, use: (cells: string[], place: () => 
   let topic = '';
   for await (const lines of lineBatches(file)) {
     for (const { text, line } of lines) {
-      const parts = `${topic} ${text}`.split(/<\/top>/i);
+      const parts = text.split(/<\/top>/i);
+      parts[0] = `${topic} ${parts[0]}`;
       topic = parts.pop() as string;
       for (const part of parts) {
         const id = /<num>\s*(?:Number:)?\s*([^\s<]+)/i.exec(part)?.[1];
@@ -38,10 +39,8 @@ export async function readQueries(path: string): Promise<Map<string, string>> {
     if (queries.has(id)) throw badFile(place(), `the query id ${quote(id)} is used twice`, 'Give each query its own');
     queries.set(id, text.trim());
   };
-  const file = await openText(path);
-  await (/^\s*<top>/i.test(file.head) ? forEachTopic(file, add) : forEachRecord(file, QUERIES, add)).finally(
-    file.close,
-  );
+  using file = await openText(path);
+  await (/^\s*<top>/i.test(file.head) ? forEachTopic(file, add) : forEachRecord(file, QUERIES, add));
   if (queries.size === 0) throw badFile(file.name, 'there are no queries', `Expected ${QUERIES.expected}`);
   return queries;
 }

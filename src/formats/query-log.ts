@@ -1,7 +1,7 @@
 import { sum } from '../metrics/arithmetic.js';
 import { COUNT_COLUMNS, parseCount, QUERY_COLUMNS } from './clicks.js';
 import { type Layout, recordBatches } from './columns.js';
-import { bareCells, bareRows, columnNamed, plainName } from './table.js';
+import { bareCells, bareRows, columnNamed, plainName } from './headers.js';
 import { badFile, openText, type TextFile } from './text.js';
 
 /** A query that people typed. */
@@ -75,10 +75,6 @@ export async function* loggedQueries(file: TextFile, column?: string): AsyncGene
 
 /** Streams a query log: a query on each line, or a column of a table or of JSON, with optional counts. */
 export async function* readQueryLog(path: string, { column }: { column?: string } = {}): AsyncGenerator<LoggedQuery> {
-  const file = await openText(path);
-  try {
-    yield* loggedQueries(file, column);
-  } finally {
-    file.close();
-  }
+  using file = await openText(path);
+  yield* loggedQueries(file, column);
 }

@@ -8,13 +8,12 @@ import { LIMITS } from '../limits.js';
 const HEAD_LENGTH = 1 << 16;
 
 /** A text file that is being read once, from its start. */
-export interface TextFile {
+export interface TextFile extends Disposable {
   name: string;
   /** Its first few thousand lines, to tell its format by. */
   head: string;
   /** All of it, the head included. */
   chunks: AsyncIterable<string>;
-  close(): void;
 }
 
 export function badFile(place: string, cause: string, remedy: string): BisonError {
@@ -64,7 +63,7 @@ export async function openText(path: string): Promise<TextFile> {
     yield head;
     yield* rest;
   }
-  return { name, head, chunks: chunks(), close: () => bytes.destroy() };
+  return { name, head, chunks: chunks(), [Symbol.dispose]: () => bytes.destroy() };
 }
 
 export interface Line {

@@ -44,14 +44,14 @@ async function readPairs(
   what: 'grade' | 'score',
 ): Promise<Map<string, Map<string, number>>> {
   const pairs = new Map<string, Map<string, number>>();
-  const file = await openText(path);
+  using file = await openText(path);
   await forEachRecord(file, layout, ([query, id, text], place) => {
     // "1,0" is a decimal comma, but "1,000" could be either, and is refused.
     const value = text.trim() === '' ? Number.NaN : Number(text.replace(/,(?!\d{3}$)/, '.'));
     if (!Number.isFinite(value))
       throw badFile(place(), `the ${what} ${quote(text)} is not a number`, `Expected ${layout.expected}`);
     if (query === '' || id === '') throw badFile(place(), 'an id is empty', `Expected ${layout.expected}`);
-    const values = pairs.get(query) ?? new Map<string, number>();
+    const values = pairs.getOrInsertComputed(query, () => new Map());
     if (values.has(id) && (what === 'score' || values.get(id) !== value)) {
       throw badFile(
         place(),
@@ -59,8 +59,8 @@ async function readPairs(
         'Keep one of the two',
       );
     }
-    pairs.set(query, values.set(id, value));
-  }).finally(file.close);
+    values.set(id, value);
+  });
   if (pairs.size === 0 && what === 'grade')
     throw badFile(file.name, 'there are no judgments', `Expected ${layout.expected}`);
   return pairs;

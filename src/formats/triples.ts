@@ -1,5 +1,5 @@
 import { type Layout, recordBatches } from './columns.js';
-import { bareCells } from './table.js';
+import { bareCells } from './headers.js';
 import { badFile, openText } from './text.js';
 
 /** A query, a passage that answers it, and one that does not. */
@@ -25,16 +25,12 @@ const TRIPLES: Layout = {
 
 /** Streams MS MARCO's triples, or any with a header. Their cells are texts or ids, as the file has them. */
 export async function* readTriples(path: string): AsyncGenerator<Triple> {
-  const file = await openText(path);
-  try {
-    for await (const batch of recordBatches(file, TRIPLES)) {
-      for (const { cells, place } of batch) {
-        const [query, positive, negative] = cells.map((cell) => cell.trim());
-        if (!query || !positive || !negative) throw badFile(place(), 'a cell is empty', `Expected ${TRIPLES.expected}`);
-        yield { query, positive, negative };
-      }
+  using file = await openText(path);
+  for await (const batch of recordBatches(file, TRIPLES)) {
+    for (const { cells, place } of batch) {
+      const [query, positive, negative] = cells.map((cell) => cell.trim());
+      if (!query || !positive || !negative) throw badFile(place(), 'a cell is empty', `Expected ${TRIPLES.expected}`);
+      yield { query, positive, negative };
     }
-  } finally {
-    file.close();
   }
 }

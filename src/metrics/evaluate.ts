@@ -39,11 +39,14 @@ const evaluateOptions = z.strictObject({
   ignoreIdenticalIds: z.boolean().default(false),
 });
 
+/** trec_eval takes a negative grade for a document that was pooled but never judged. */
+export const isRelevant = (grade = -1, level = 1) => grade >= level && grade >= 0;
+
 /** trec_eval's order: by score, and then by the bytes of the id, both descending. */
 export function inTrecOrder(results: Map<string, number>): string[] {
-  return [...results]
-    .sort(([a, x], [b, y]) => y - x || Buffer.compare(Buffer.from(b), Buffer.from(a)))
-    .map(([id]) => id);
+  // As Latin-1, UTF-8's bytes compare as a string does.
+  const bytesOf = (id: string) => (/^[ -~]*$/.test(id) ? id : Buffer.from(id).toString('latin1'));
+  return [...results].sort(([a, x], [b, y]) => y - x || (bytesOf(a) < bytesOf(b) ? 1 : -1)).map(([id]) => id);
 }
 
 /** Scores a run by trec_eval's conventions. */
@@ -55,12 +58,10 @@ export function evaluate(qrels: Qrels, run: Run, options: EvaluateOptions = {}):
   const perQuery = (skipMissing ? overlapping : [...qrels]).map(([query, judgments]) => {
     const results = inTrecOrder(run.get(query) ?? new Map()).filter((id) => !(ignoreIdenticalIds && id === query));
     const judged = [...judgments.values()];
-    // trec_eval takes a negative grade for a document that was pooled but never judged.
-    const isRelevant = (grade = -1) => grade >= level && grade >= 0;
     const grades = results.map((id) => Math.max(judgments.get(id) ?? 0, 0));
-    const hits = results.map((id) => isRelevant(judgments.get(id)));
+    const hits = results.map((id) => isRelevant(judgments.get(id), level));
     const ideal = judged.filter((grade) => grade > 0).sort((a, b) => b - a);
-    const relevant = judged.filter((grade) => isRelevant(grade)).length;
+    const relevant = judged.filter((grade) => isRelevant(grade, level)).length;
     const values = metrics.map(({ name, depth, measure }): [string, number] => [
       name,
       measure({

@@ -29,7 +29,7 @@ export interface Checkpoint {
   /** The hub commit, for a model that came from there. */
   revision?: string;
   folder: string;
-  /** A hash of all that decides the model's vectors: weights, tokenizer, shape, pooling and prefixes. */
+  /** A hash of all that decides the model's vectors: weights, tokenizer, shape, pooling, prefixes and head. */
   fingerprint: string;
   architecture: Architecture;
   pooling: Pooling;

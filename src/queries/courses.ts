@@ -1,4 +1,4 @@
-import type { Examples, Task } from '../formats/examples.js';
+import type { Examples } from '../formats/examples.js';
 import { tally } from '../metrics/arithmetic.js';
 import { CLASSIFIER, SPELLING_DECODER } from '../model/heads.js';
 import { WORD_EMBEDDINGS } from '../model/network.js';
@@ -9,6 +9,7 @@ import * as tf from '../runtime/tensorflow.js';
 import type { Featurizer, TokenSpan } from '../text/features.js';
 import { withTypo } from '../text/spelling/typos.js';
 import { SPELT } from '../text/spelling/word-list.js';
+import type { Task } from '../text/tasks.js';
 import { binaryCrossEntropy, crossEntropy } from '../training/losses.js';
 import type { Course, Encoded, Mark, SpanLoss } from '../training/spans.js';
 import { tagCount, tagsOf, unitsOf } from './entities.js';

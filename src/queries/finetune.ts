@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { unlessAborted } from '../../index/pace.js';
-import { type Examples, TASKS, type Task } from '../formats/examples.js';
+import type { Examples } from '../formats/examples.js';
 import { BASE_MODEL, openCheckpoint } from '../model/checkpoint.js';
 import { iterable, type Many, parseOptions } from '../options.js';
 import { downloadOptions, type TaskOptions, taskOptions } from '../task.js';
+import { TASKS, type Task } from '../text/tasks.js';
 import { runInto } from '../training/process.js';
 import { deadlineOf, type RegimenOptions, regimenOptions } from '../training/recipe.js';
 import type { FinetuneResult, Finetuning } from './finetuning.js';

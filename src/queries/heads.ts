@@ -1,10 +1,14 @@
 import { BisonError } from '../../index/errors.js';
-import type { Examples, Task } from '../formats/examples.js';
+import { Calls } from '../calls.js';
+import type { Examples } from '../formats/examples.js';
 import { openCheckpoint } from '../model/checkpoint.js';
 import { checkQuery, type Many } from '../options.js';
 import type { Dictionary } from '../text/spelling/word-list.js';
-import type { Interpreter, Scores, Understanding } from './interpreter.js';
+import type { Task } from '../text/tasks.js';
+import type { Interpreter, Understanding } from './interpreter.js';
 import { gatherExamples, respellLabels } from './labelled.js';
+import type { Scores } from './scoring.js';
+import { score } from './scoring.js';
 
 /** What several heads make of one query. */
 export async function understandWith(
@@ -19,7 +23,9 @@ export async function understandWith(
 
 /** Fine-tuned models, for use without a collection. */
 export class Heads {
-  private constructor(private loaded?: Interpreter[]) {}
+  private readonly calls = new Calls('understand: this set of heads');
+
+  private constructor(private readonly loaded: Interpreter[]) {}
 
   /** Loads what `finetune` saved: a folder, or one for each task. */
   static async open(models: string | string[]): Promise<Heads> {
@@ -38,29 +44,23 @@ export class Heads {
     return new Heads(loaded);
   }
 
-  async understand(query: string): Promise<Understanding> {
-    return understandWith(this.interpreters(), checkQuery('understand', query));
+  understand(query: string): Promise<Understanding> {
+    return this.calls.track(async () => understandWith(this.loaded, checkQuery('understand', query)));
   }
 
   /** How one of the heads does on labelled queries. */
-  async score<T extends Task>(task: T, examples: Many<Examples[T]>): Promise<Scores[T]> {
-    const interpreter = this.interpreters().find((loaded) => loaded.task === task);
-    if (!interpreter)
-      throw new BisonError('BAD_OPTION', `score: none of these models has a ${task} head. Open one that has.`);
-    const { score } = await import('./interpreter.js');
-    const checked = await gatherExamples(task, examples, 'score');
-    respellLabels(checked, interpreter.labels);
-    return score(task, checked, interpreter.understand);
+  score<T extends Task>(task: T, examples: Many<Examples[T]>): Promise<Scores[T]> {
+    return this.calls.track(async () => {
+      const interpreter = this.loaded.find((loaded) => loaded.task === task);
+      if (!interpreter)
+        throw new BisonError('BAD_OPTION', `score: none of these models has a ${task} head. Open one that has.`);
+      const checked = await gatherExamples(task, examples, 'score');
+      respellLabels(checked, interpreter.labels);
+      return score(task, checked, interpreter.understand);
+    });
   }
 
-  async close(): Promise<void> {
-    const { loaded = [] } = this;
-    this.loaded = undefined;
-    await Promise.all(loaded.map((interpreter) => interpreter.close()));
-  }
-
-  private interpreters(): Interpreter[] {
-    if (!this.loaded) throw new BisonError('CLOSED', 'understand: the heads are closed. Open them again.');
-    return this.loaded;
+  close(): Promise<void> {
+    return this.calls.close(() => Promise.all(this.loaded.map((interpreter) => interpreter.close())));
   }
 }

@@ -1,15 +1,12 @@
-import type { Examples, Task } from '../formats/examples.js';
-import { logSoftmax, ratio } from '../metrics/arithmetic.js';
-import { type ClassScores, classScores, type SpanScores, spanScores } from '../metrics/labels.js';
+import { logSoftmax } from '../metrics/arithmetic.js';
 import type { Checkpoint } from '../model/checkpoint.js';
 import type { GraphOptions } from '../runtime/encoder-graph.js';
 import type { Entity } from '../text/spans.js';
 import type { Dictionary } from '../text/spelling/word-list.js';
-import { queryKey } from '../training/held-out.js';
+import type { Task } from '../text/tasks.js';
 import { findEntities } from './entities.js';
 import { Head, readSpec } from './head.js';
 import { Speller } from './speller.js';
-import { spellingCases } from './spelling-pairs.js';
 
 /** What the heads make of a query. Each part is there only if there is a head for it. */
 export interface Understanding {
@@ -18,13 +15,6 @@ export interface Understanding {
   intent?: { label: string; score: number };
   /** Only if it differs from the query. */
   correction?: string;
-}
-
-export interface Scores {
-  ner: SpanScores;
-  intent: ClassScores;
-  /** The share of misspelt queries that come out wholly right, and of right ones that are changed. */
-  spelling: { accuracy: number; changed: number };
 }
 
 /** One loaded head, whichever its task. */
@@ -60,43 +50,4 @@ export async function loadInterpreter(checkpoint: Checkpoint, cache?: GraphOptio
     speller,
     understand: async (text, words) => ({ correction: await speller.correct(text, words) }),
   };
-}
-
-type UnderstandAll = (texts: string[]) => Promise<Understanding[]>;
-const textsOf = (examples: { text: string }[]) => examples.map(({ text }) => text);
-
-const SCORERS: { [T in Task]: (examples: Examples[T][], understand: UnderstandAll) => Promise<Scores[T]> } = {
-  ner: async (examples, understand) =>
-    spanScores(
-      examples.map(({ entities }) => entities),
-      (await understand(textsOf(examples))).map(({ entities = [] }) => entities),
-    ),
-
-  intent: async (examples, understand) =>
-    classScores(
-      examples.map(({ intent }) => intent),
-      (await understand(textsOf(examples))).map(({ intent }) => intent?.label),
-    ),
-
-  async spelling(examples, understand) {
-    const { misspelt, right } = spellingCases(examples);
-    const mended = (await understand(textsOf(misspelt))).filter(
-      ({ correction = '' }, i) => queryKey(correction) === queryKey(misspelt[i].correction),
-    );
-    const changed = (await understand(right)).filter(({ correction }) => correction !== undefined);
-    return { accuracy: ratio(mended.length, misspelt.length), changed: ratio(changed.length, right.length) };
-  },
-};
-
-/** How well something that understands queries does on labelled ones. */
-export function score<T extends Task>(
-  task: T,
-  examples: Examples[T][],
-  understand: (text: string) => Promise<Understanding>,
-): Promise<Scores[T]> {
-  return SCORERS[task](examples, async (texts) => {
-    const results: Understanding[] = [];
-    for (const text of texts) results.push(await understand(text));
-    return results;
-  });
 }

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { BisonError, exceeded, quote } from '../../index/errors.js';
 import { overdue, pause } from '../../index/pace.js';
-import type { Examples, Task } from '../formats/examples.js';
+import type { Examples } from '../formats/examples.js';
 import { LIMITS } from '../limits.js';
 import type { Many } from '../options.js';
 import type { TaskOptions } from '../task.js';
+import type { Task } from '../text/tasks.js';
 import { sliceOf } from '../training/held-out.js';
 
 const text = z.string().max(LIMITS.exampleLength).regex(/\S/);

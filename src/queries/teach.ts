@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { CLASSIFIER, MLM_DECODER } from '../model/heads.js';
 import type { Model } from '../model/save.js';
@@ -7,6 +6,7 @@ import type { TaskOptions } from '../task.js';
 import { type LoopOptions, type LoopResult, optimize } from '../training/loop.js';
 import { RUN_FILE } from '../training/process.js';
 import type { Regimen } from '../training/recipe.js';
+import { runKey } from '../training/resume.js';
 import { type Course, type Lesson, SpanObjective } from '../training/spans.js';
 import { paceOf } from '../training/towers.js';
 
@@ -35,14 +35,11 @@ export function teach<L extends Lesson>(
   { deadline, ...regimen }: Regimen & Partial<Pick<LoopOptions, 'steps' | 'pace'>> & { deadline: number },
   { engine, folder, origin, signal, onProgress }: Classroom,
 ): Promise<LoopResult> {
-  const hash = createHash('sha256');
-  // One at a time, since all of a large log would be too long for a string.
-  for (const part of [regimen, ...origin]) hash.update(JSON.stringify(part ?? null));
   return optimize(engine, model.parameters, new SpanObjective(course, model.architecture, regimen), {
     pace: headPace,
     ...regimen,
     seconds: (deadline - Date.now()) / 1000,
-    checkpoint: { file: join(folder, `${name}.${RUN_FILE}`), key: hash.digest('hex') },
+    checkpoint: { file: join(folder, `${name}.${RUN_FILE}`), key: runKey([regimen, ...origin]) },
     signal,
     onProgress,
   });

@@ -4,6 +4,7 @@ import {
   type Evaluation,
   evaluate,
   inTrecOrder,
+  isRelevant,
   type Qrels,
   type Run,
 } from '../metrics/evaluate.js';
@@ -92,7 +93,7 @@ async function hitsOf(
     const judged =
       grade === undefined
         ? html`<small>unjudged</small>`
-        : html`<b class="${grade > 0 ? 'win' : 'loss'}">grade ${grade}</b>`;
+        : html`<b class="${isRelevant(grade, options.level) ? 'win' : 'loss'}">grade ${grade}</b>`;
     return html`${judged} <bdi>${await options.labelOf?.(id)}</bdi> <small><bdi>${id}</bdi></small>`;
   };
   const tops = runs.map(({ run }) =>
@@ -103,7 +104,9 @@ async function hitsOf(
   const rows: Content[][] = [];
   for (let rank = 0; tops.some((top) => rank < top.length); rank++)
     rows.push([rank + 1, ...(await Promise.all(tops.map((top) => shown(top[rank]))))]);
-  const missed = inTrecOrder(grades).filter((id) => (grades.get(id) as number) > 0 && !tops.flat().includes(id));
+  const missed = inTrecOrder(grades).filter(
+    (id) => isRelevant(grades.get(id), options.level) && !tops.flat().includes(id),
+  );
   const head = runs.map(({ name, scores }) => html`${name} <small>${fixed(scores.get(query))}</small>`);
   const items = await Promise.all(missed.slice(0, SHOWN.missed).map(async (id) => html`<li>${await shown(id)}</li>`));
   return html`${table(['', ...head], rows, 'hits')}
@@ -128,7 +131,8 @@ export async function formatReport(
   const labelOf = (query: string) => (queries?.has(query) ? `${queries.get(query)?.slice(0, 200)} (${query})` : query);
 
   // No ranking could do better for a query that has no relevant document.
-  const answerable = (query: string) => [...(qrels.get(query)?.values() ?? [])].some((grade) => grade > 0);
+  const answerable = (query: string) =>
+    [...(qrels.get(query)?.values() ?? [])].some((grade) => isRelevant(grade, options.level));
   const ordered = [...last.scores].sort(([, a], [, b]) => a - b).map(([query]) => query);
   const worst: Markup[] = [];
   for (const query of ordered.filter(answerable).slice(0, SHOWN.worst)) {

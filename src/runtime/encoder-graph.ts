@@ -27,7 +27,7 @@ const HEADS = {
   pairs: { network: pairLogits, layers: [POOLER, CLASSIFIER] },
 };
 
-/** The ONNX model that maps a batch to pooled vectors. `samples` calibrate the int8 form. */
+/** The ONNX model that maps a batch to vectors, or to a head's logits. `samples` calibrate the int8 form. */
 export async function encoderGraph(
   checkpoint: Checkpoint,
   { precision, gate, head, device }: GraphOptions,

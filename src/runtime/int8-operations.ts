@@ -56,8 +56,7 @@ export class Int8Operations extends FloatOperations {
   override linear(x: Value, name: string, matrix = `${name}.weight`): Value {
     if (!this.ranges[name]) return super.linear(x, name, matrix);
     const { graph } = this;
-    const input = this.quantized.get(x) ?? this.quantize(x, this.ranges[name]);
-    this.quantized.set(x, input);
+    const input = this.quantized.getOrInsertComputed(x, () => this.quantize(x, this.ranges[name]));
     const { shape, data: weights } = this.tensor(matrix);
     const smoothed = weights.map((weight, i) => weight * input.smoothing[i % shape[1]]);
     const { data, scales } = quantizeRows({ shape, data: smoothed }, WEIGHT_LIMIT);

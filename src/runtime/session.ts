@@ -11,7 +11,7 @@ export interface Batch {
   weights: Float32Array;
 }
 
-/** Runs an encoder graph on a batch, and gives a pooled vector per row. */
+/** Runs an encoder graph on a batch, and gives a vector or logits for each row. */
 export type Runner = (batch: Batch) => Promise<Float32Array>;
 
 /**

@@ -17,7 +17,7 @@ import { type Runner, Session } from './session.js';
 /** Below this, the calling thread finishes sooner than a worker starts, and is not blocked for long. */
 const POOL_TOKENS = 1024;
 /** A query's products are too small to share among more threads. */
-const QUERY_THREADS = 2;
+export const QUERY_THREADS = 2;
 /** So many keep one searching thread supplied. */
 const ASIDE_WORKERS = 2;
 

@@ -38,7 +38,7 @@ type Settings = Omit<z.output<typeof serveOptions>, 'onError'> & Pick<ServeOptio
 export async function buildApp(
   folder: string,
   collection: Collection,
-  log: ClickLog,
+  log: ClickLog | undefined,
   options: Settings,
 ): Promise<FastifyInstance> {
   const answer = (error: unknown, _: unknown, reply: FastifyReply) => {

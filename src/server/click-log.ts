@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { Connection } from '../../index/connection.js';
 import { DAY } from '../../index/filters/values.js';
 import { CLICK_LOG } from '../formats/clicks.js';
-import { queryKey } from '../training/held-out.js';
 import { sameSecret } from './guard.js';
 import { Refusal } from './refusal.js';
 
@@ -13,30 +12,40 @@ const LONGEST_QUERY = 500;
 /** No person clicks on more in a day. */
 const DAILY_CLICKS = 500;
 
+const VISITORS_FILE = 'visitors.sqlite';
+const PURGE_MS = 3_600_000;
+
 const SCHEMA = `
-  CREATE TABLE IF NOT EXISTS secret (one INTEGER PRIMARY KEY, value BLOB NOT NULL);
   CREATE TABLE IF NOT EXISTS clicks (query TEXT NOT NULL, id TEXT NOT NULL, time INTEGER NOT NULL);
-  CREATE TABLE IF NOT EXISTS recent (
-    ticket TEXT PRIMARY KEY, visitor TEXT NOT NULL, pair TEXT NOT NULL, time INTEGER NOT NULL) WITHOUT ROWID;
-  CREATE INDEX IF NOT EXISTS recentVisitors ON recent (visitor, pair);
-  CREATE INDEX IF NOT EXISTS recentTimes ON recent (time);`;
+  CREATE TABLE IF NOT EXISTS visitors.secret (one INTEGER PRIMARY KEY, value BLOB NOT NULL);
+  CREATE TABLE IF NOT EXISTS visitors.recent (
+    ticket TEXT PRIMARY KEY, visitor TEXT NOT NULL, document TEXT NOT NULL, time INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE INDEX IF NOT EXISTS visitors.recentVisitors ON recent (visitor, document);
+  CREATE INDEX IF NOT EXISTS visitors.recentTimes ON recent (time);`;
 
 /**
  * The clicks on what a server has served, for `train`. Only a hit's signed ticket makes one. A ticket is good for a day,
- * so only a day's worth of who clicked is kept, and that as hashes. Servers of one index share the file and its secret.
+ * so only a day's worth of who clicked is kept, as hashes and in a file that no backup takes. Servers of one index
+ * share both files.
  */
 export class ClickLog {
   private readonly connection: Connection;
   private readonly secret: Buffer;
+  private readonly purging: NodeJS.Timeout;
 
   constructor(folder: string) {
-    const file = join(folder, CLICK_LOG);
-    closeSync(openSync(file, 'a', 0o600));
+    const [file, visitors] = [CLICK_LOG, VISITORS_FILE].map((name) => join(folder, name));
+    for (const path of [file, visitors]) closeSync(openSync(path, 'a', 0o600));
     this.connection = new Connection(file);
     const { db } = this.connection;
-    db.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST; ${SCHEMA}`);
+    db.prepare('ATTACH ? AS visitors').run(visitors);
+    db.exec(`PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON;
+             PRAGMA synchronous = NORMAL; PRAGMA visitors.synchronous = NORMAL; ${SCHEMA}`);
     db.prepare('INSERT OR IGNORE INTO secret VALUES (1, ?)').run(randomBytes(32));
     this.secret = db.prepare('SELECT value FROM secret').pluck().get() as Buffer;
+    this.purge();
+    // A file that is busy now is purged next time.
+    this.purging = setInterval(() => Promise.try(() => this.purge()).catch(() => {}), PURGE_MS).unref();
   }
 
   /** What signs the hits of one search. */
@@ -50,8 +59,8 @@ export class ClickLog {
   }
 
   /**
-   * Says whether the click counted. Anyone can get a new ticket by searching again, so a visitor also counts only once a
-   * day for each query and document.
+   * Says whether the click counted. Anyone can get a new ticket by searching again, and can spell a query in many
+   * ways, so a visitor also counts only once a day for each document.
    */
   record(ticket: string, visitorName: string): boolean {
     const [content] = ticket.split('.');
@@ -67,13 +76,13 @@ export class ClickLog {
     if (now - served > DAY) throw new Refusal(400, 'BAD_CLICK', 'The ticket is more than a day old.');
 
     const { connection } = this;
-    const [visitor, pair] = [this.sign('visitor', visitorName), this.sign('pair', queryKey(query), id)];
+    const [visitor, document] = [this.sign('visitor', visitorName), this.sign('document', visitorName, id)];
     const count = connection.db.transaction(() => {
-      connection.sql('DELETE FROM recent WHERE time < ?').run(now - DAY);
+      this.purge();
       if (connection.sql('SELECT 1 FROM recent WHERE ticket = ?').get(signature)) return false;
       const { clicks, repeats } = connection
-        .sql('SELECT count(*) AS clicks, total(pair = ?) AS repeats FROM recent WHERE visitor = ?')
-        .get(pair, visitor) as { clicks: number; repeats: number };
+        .sql('SELECT count(*) AS clicks, total(document = ?) AS repeats FROM recent WHERE visitor = ?')
+        .get(document, visitor) as { clicks: number; repeats: number };
       if (clicks >= DAILY_CLICKS) {
         throw new Refusal(
           429,
@@ -81,15 +90,21 @@ export class ClickLog {
           `One visitor has sent ${DAILY_CLICKS} clicks in a day. If it speaks for many, use --trust-proxies, or send "visitor" with the token.`,
         );
       }
-      connection.sql('INSERT INTO recent VALUES (?, ?, ?, ?)').run(signature, visitor, pair, now);
-      if (repeats === 0) connection.sql('INSERT INTO clicks VALUES (?, ?, ?)').run(query, id, now);
+      connection.sql('INSERT INTO recent VALUES (?, ?, ?, ?)').run(signature, visitor, document, now);
+      // The day alone, since the moment would tie a query to its visitor.
+      if (repeats === 0) connection.sql('INSERT INTO clicks VALUES (?, ?, ?)').run(query, id, now - (now % DAY));
       return repeats === 0;
     });
     return count.immediate();
   }
 
   close(): void {
+    clearInterval(this.purging);
     this.connection.close();
+  }
+
+  private purge(): void {
+    this.connection.sql('DELETE FROM recent WHERE time < ?').run(Date.now() - DAY);
   }
 
   private sign(...parts: string[]): string {

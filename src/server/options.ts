@@ -17,6 +17,8 @@ export interface ServeOptions extends Pick<OpenOptions, 'model' | 'threads'> {
   allowOrigins?: string[];
   /** Addresses of proxies whose X-Forwarded-For names the visitor. */
   trustProxies?: string[];
+  /** Give hits tickets, and log the clicks that bring them back. Default: true. */
+  clicks?: boolean;
   /** Let requests ask for re-ranking, with these settings. Default: false. */
   rerank?: boolean | RerankOptions;
   /** Told of each failure that is the server's own. Default: it is printed. */
@@ -33,6 +35,7 @@ export const serveOptions = z.strictObject({
   allowHosts: z.array(hostName.toLowerCase()).default([]),
   allowOrigins: z.array(origin).default([]),
   trustProxies: z.array(z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], 'expected an address')).default([]),
+  clicks: z.boolean().default(true),
   rerank: searchOptions.shape.rerank,
   onError: callback,
   model: z.string().optional(),

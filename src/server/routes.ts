@@ -19,7 +19,7 @@ const DOCUMENTS_BYTES = 1.25 * LIMITS.documentSize;
 export function defineRoutes(
   server: FastifyInstance,
   collection: Collection,
-  log: ClickLog,
+  log: ClickLog | undefined,
   { token, rerank }: Pick<ServeOptions, 'token' | 'rerank'>,
 ): void {
   const app = server.withTypeProvider<ZodTypeProvider>();
@@ -37,9 +37,11 @@ export function defineRoutes(
     if (options.rerank && !rerank)
       throw new Refusal(403, 'NO_RERANKING', 'The server does not re-rank. Start it with --rerank.');
     const result = await collection.search(query, { ...options, rerank: options.rerank && rerank } as SearchOptions);
-    const ticketOf = log.ticketsFor(query);
+    const ticketOf = log?.ticketsFor(query);
     // Any document can be had for any query by paging far enough.
-    const hits = result.hits.map((hit, i) => (options.offset + i < DEPTH ? { ...hit, ticket: ticketOf(hit.id) } : hit));
+    const hits = result.hits.map((hit, i) =>
+      options.offset + i < DEPTH ? { ...hit, ticket: ticketOf?.(hit.id) } : hit,
+    );
     return { ...result, hits } as z.output<typeof schemas.searchResult>;
   }
 
@@ -112,6 +114,7 @@ export function defineRoutes(
     },
     async (request) => {
       const { ticket, visitor } = request.body;
+      if (!log) throw new Refusal(403, 'NO_CLICKS', 'The server logs no clicks. Start it without --no-clicks.');
       if (visitor !== undefined) checkToken(request, token);
       return { counted: log.record(ticket, visitor === undefined ? networkOf(request.ip) : `named ${visitor}`) };
     },

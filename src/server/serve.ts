@@ -32,7 +32,7 @@ export async function serve(path: string, options: ServeOptions = {}): Promise<S
   let log: InstanceType<typeof ClickLog> | undefined;
   const free = () => collection.close().finally(() => log?.close());
   try {
-    log = new ClickLog(folder);
+    if (settings.clicks) log = new ClickLog(folder);
     // A model that cannot be loaded is then found now, and the first caller does not wait for one that can.
     await collection.search('warm up', { rerank: options.rerank });
     const app = await buildApp(folder, collection, log, settings);

@@ -2,7 +2,7 @@ import type { Occurrence } from './words.js';
 
 /** The paper's fields. They are always fields 0 to 3, and the others follow in the order that an index stores. */
 export const PAPER_FIELDS = ['title', 'anchor', 'url', 'clicks'];
-export const [TITLE, ANCHOR, URL_FIELD, CLICKS] = PAPER_FIELDS.keys();
+export const [TITLE, , , CLICKS] = PAPER_FIELDS.keys();
 
 /** The fields that hold a document's id, unless the user names another. */
 export const DEFAULT_IDS = ['id', '_id'];

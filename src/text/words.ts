@@ -77,3 +77,9 @@ export class Analyzer {
     return position;
   }
 }
+
+const analyzers = new Map<Language, Analyzer>();
+
+export function analyzerFor(language: Language): Analyzer {
+  return analyzers.getOrInsertComputed(language, () => new Analyzer(language));
+}

@@ -75,8 +75,6 @@ export class Optimizer {
   }
 
   private moment(name: string, { shape }: Tensor): Float32Array {
-    const tensor = this.moments.get(name) ?? filled(shape, 0);
-    this.moments.set(name, tensor);
-    return tensor.data;
+    return this.moments.getOrInsertComputed(name, () => filled(shape, 0)).data;
   }
 }

@@ -19,9 +19,6 @@ export type Reply =
   | { result: unknown }
   | { error: { code: ErrorCode; message: string; stack?: string; expected: boolean } };
 
-/** The default export of a module that runs in a process of its own. */
-export type Job<Input, Result, Event> = (input: Input, channel: Channel<Event>) => Promise<Result>;
-
 export interface Channel<Event> {
   signal?: AbortSignal;
   emit(event: Event): void;

@@ -55,14 +55,13 @@ export class RankingBatch {
     const { queries, documents } = this.slots;
     const targets = new Float32Array(queries * documents);
     const negatives = new Float32Array(queries * documents);
-    const columnsOf = new Map<number, number[]>();
-    for (const { column, group } of this.columns.values())
-      columnsOf.set(group, [...(columnsOf.get(group) ?? []), column]);
+    const columnsOf = Map.groupBy(this.columns.values(), ({ group }) => group);
 
     for (const [row, { gains, positives }] of this.draws.entries()) {
       const start = row * documents;
       negatives.fill(1, start, start + this.columns.size);
-      for (const group of gains.keys()) for (const column of columnsOf.get(group) ?? []) negatives[start + column] = 0;
+      for (const group of gains.keys())
+        for (const { column } of columnsOf.get(group) ?? []) negatives[start + column] = 0;
       const gainOf = ({ group }: Candidate) => gains.get(group) as number;
       const whole = this.draws.length * positives.reduce((sum, positive) => sum + gainOf(positive), 0);
       for (const positive of positives) {

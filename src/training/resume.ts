@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readFile, rename, writeFile } from 'node:fs/promises';
 import type { Parameters } from '../model/parameters.js';
@@ -24,6 +25,13 @@ export interface RunState {
 export interface RunFile {
   file: string;
   key: string;
+}
+
+/** The parts are hashed one at a time, since all of a large log would be too long for a string. */
+export function runKey(parts: unknown[]): string {
+  const hash = createHash('sha256');
+  for (const part of parts) hash.update(JSON.stringify(part ?? null));
+  return hash.digest('hex');
 }
 
 export async function saveRun({ file, key }: RunFile, { position, parameters, moments }: RunState): Promise<void> {

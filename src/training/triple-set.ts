@@ -7,7 +7,7 @@ export type NumberedTriple = [query: number, positive: number, negative: number]
 /** Each query's positives, with a gain of 1. */
 export function positivesOf(triples: NumberedTriple[]): Map<number, Map<number, number>> {
   const gains = new Map<number, Map<number, number>>();
-  for (const [query, positive] of triples) gains.set(query, (gains.get(query) ?? new Map()).set(positive, 1));
+  for (const [query, positive] of triples) gains.getOrInsert(query, new Map()).set(positive, 1);
   return gains;
 }
 

@@ -146,7 +146,7 @@ describe('the package', () => {
       documents.map(({ id }) => id),
       { model: 'towers', depth: 6000 },
     );
-    const { hits } = await there('search', 'w3 w9', '--mode', 'semantic', '-k', '100');
+    const { hits } = await there('search', 'w3 w9', '--mode', 'semantic', '-k', '100', '--no-exact');
     expect(hits.map(({ score }) => score)).toEqual(everything.slice(0, 100).map(({ score }) => score));
     expect((await here.check()).graph).toBe('ok');
   });

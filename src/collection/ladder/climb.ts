@@ -1,21 +1,18 @@
-import { trialClickField } from '../../../index/clicks.js';
 import { BisonError } from '../../../index/errors.js';
 import { openEngine } from '../../runtime/engine.js';
 import type { Progress } from '../../task.js';
 import type { Channel } from '../../training/process.js';
-import { randomFor, sample } from '../../training/random.js';
 import type { TrainingOptions } from '../../training/recipe.js';
 import type { Towers } from '../towers.js';
 import type { Corpus } from './corpus.js';
 import type { Intake } from './intake.js';
 import { Judge } from './judge.js';
-import { CLICKS_KNOB, FUSION_KNOBS, fieldKnob, type Knob, tune } from './knobs.js';
-import { ascend, type Proposal } from './ladder.js';
+import { ascend } from './ladder.js';
 import { Log, type LogEntry } from './log.js';
-import { type Panel, type Ranker, rankerInForce } from './ranker.js';
+import { rankerInForce } from './ranker.js';
 import { FEWEST_JUDGES, type Rung, type RungReport, type TrainResult } from './report.js';
+import { knobRungs, networkRungs } from './rungs.js';
 import { type Findings, onCopy, type Study } from './site.js';
-import type { Space } from './space.js';
 import { TowerRungs } from './tower-rungs.js';
 
 interface Climb extends Study {
@@ -28,82 +25,6 @@ interface Climb extends Study {
 }
 
 export type ClimbEvent = { progress: Progress } | { rung: RungReport };
-
-/** The most of the time left that turning knobs may take. */
-const TUNING_SHARE = 0.15;
-/** How many queries field weights are fitted on, for each minute allowed and at most. */
-const TUNING_QUERIES = { perMinute: 300, most: 4000 };
-/** What saving and loading a tower and switching to it take, in milliseconds. */
-const SWITCH_MS = 6000;
-/** A new space is judged and tuned in about this many times what the first judging took. */
-const JUDGINGS = 3;
-
-interface Climber {
-  corpus: Corpus;
-  /** What earlier trainings learned from, and that together with the new log. */
-  stored: Log;
-  log: Log;
-  judge: Judge;
-  deadline: number;
-}
-
-/** The two rungs that only turn knobs. */
-function knobRungs({ corpus, stored, log, judge, deadline }: Climber): [Rung, Proposal][] {
-  const fusion = corpus.settings.encoding ? FUSION_KNOBS : [];
-  const left = () => Math.max(0, deadline - Date.now());
-  const tuned = async (current: Ranker, changes: Partial<Ranker>, knobs: Knob[], panel: Panel) => {
-    if (left() === 0) return undefined;
-    const { best, boldest } = await tune(
-      judge,
-      { ...current, ...changes },
-      knobs,
-      panel,
-      Date.now() + TUNING_SHARE * left(),
-    );
-    // If every gain does harm, one of them is put forward, so that the report shows why nothing was kept.
-    const blocked =
-      !(await judge.compare(current, best, judge.choosing)).wins && (await judge.inspect(boldest)).harm > 0;
-    return blocked ? boldest : best;
-  };
-
-  const weights: Proposal = (current) => {
-    // Queries that an earlier training learned by heart would say nothing about new ones.
-    const unseen = log.slice('training').filter(({ text }) => !stored.has(text));
-    const count = Math.min(TUNING_QUERIES.most, Math.ceil((TUNING_QUERIES.perMinute * left()) / 60_000));
-    const drawn = sample(unseen, count, randomFor('tuning'));
-    const { queries } = judge.choosing;
-    const fields = corpus.view.manifest.lengths.flatMap(({ documents }, field) =>
-      documents > 0 ? [fieldKnob(field)] : [],
-    );
-    return tuned(current, {}, [...fusion, ...fields], {
-      queries: drawn.length >= Math.min(count, queries.length) ? drawn : [...drawn, ...queries],
-    });
-  };
-  const clicks: Proposal = async (current) =>
-    tuned(current, { field: await trialClickField(log.clickWords()) }, [CLICKS_KNOB, ...fusion], judge.choosing);
-  return [
-    ['weights', weights],
-    ['clicks', clicks],
-  ];
-}
-
-/** The two that train a network. `judging` is how many milliseconds it takes to judge a new space. */
-function networkRungs({ judge, deadline }: Climber, rungs: TowerRungs, judging: number): [Rung, Proposal][] {
-  const judged = deadline - SWITCH_MS - judging;
-  const trained = judged - JUDGINGS * judging;
-  const fitted = async (current: Ranker, space?: Space) => {
-    const knobs = current.clicks > 0 ? [...FUSION_KNOBS, CLICKS_KNOB] : FUSION_KNOBS;
-    const until = Math.min(judged, Date.now() + 3 * JUDGINGS * judging);
-    return space && (await tune(judge, { ...current, space }, knobs, judge.choosing, until)).best;
-  };
-  return [
-    ['query-tower', async (current) => fitted(current, await rungs.queryTower(current.space as Space, trained))],
-    [
-      'both-towers',
-      async (current) => fitted(current, await rungs.bothTowers(current.space as Space, current.clicks > 0, trained)),
-    ],
-  ];
-}
 
 async function climbCorpus(
   corpus: Corpus,

@@ -1,12 +1,14 @@
 import { LRUCache } from 'lru-cache';
 import { hashOf, storedByNumber } from '../../../index/documents.js';
+import { eligibleFrom } from '../../../index/vectors/neighbours.js';
 import type { IndexView } from '../../../index/view.js';
 import { parseQuery, type Query } from '../../search/query.js';
 import type { Features, Featurizer } from '../../text/features.js';
 import type { FieldText } from '../../text/fields.js';
 import { queryWeights, type Statistics } from '../../text/weights.js';
+import { analyzerFor } from '../../text/words.js';
 import { isNewcomer } from '../../training/held-out.js';
-import { analyzerFor, Schema } from '../schema.js';
+import { Schema } from '../schema.js';
 import type { Encoding, Settings } from '../settings.js';
 import { statisticsOf } from '../statistics.js';
 import type { Towers } from '../towers.js';
@@ -39,8 +41,7 @@ export class Corpus {
   }
 
   documents(): number[] {
-    const { mask } = this.view.live;
-    return [...mask.keys()].filter((doc) => mask[doc] === 1);
+    return eligibleFrom(0, this.view.live);
   }
 
   fields(doc: number): FieldText[] {
@@ -49,21 +50,14 @@ export class Corpus {
 
   /** The same for documents whose searched text is the same. */
   group(doc: number): number {
-    let group = this.groups.get(doc);
-    if (group === undefined) {
+    return this.groups.getOrInsertComputed(doc, () => {
       const text = hashOf(JSON.stringify([...this.schema.texts(this.document(doc))].sort())).toString('latin1');
-      group = this.byText.get(text) ?? doc;
-      this.byText.set(text, group);
-      this.groups.set(doc, group);
-    }
-    return group;
+      return this.byText.getOrInsert(text, doc);
+    });
   }
 
-  readonly isNewcomer = (doc: number): boolean => {
-    const newcomer = this.newcomers.get(doc) ?? isNewcomer(this.view.idOf(doc));
-    this.newcomers.set(doc, newcomer);
-    return newcomer;
-  };
+  readonly isNewcomer = (doc: number): boolean =>
+    this.newcomers.getOrInsertComputed(doc, () => isNewcomer(this.view.idOf(doc)));
 
   parse(text: string): Query {
     return parseQuery(text, analyzerFor(this.settings.language), { phrases: false, prefix: false });

@@ -1,5 +1,5 @@
 import { allClicks, type ClickWords } from '../../../index/clicks.js';
-import { storedById } from '../../../index/documents.js';
+import { numberOf } from '../../../index/documents.js';
 import { LIMITS } from '../../limits.js';
 import { queryKey, type Slice, sliceOf } from '../../training/held-out.js';
 import { type ClickRow, type Clicks, clickTokens } from '../clicks.js';
@@ -20,6 +20,8 @@ export type LogEntry = [text: string, gains: [id: string, gain: number][]];
 
 /** Queries and their relevant documents. */
 export class Log {
+  private slices?: Map<Slice, Logged[]>;
+
   private constructor(
     private readonly corpus: Corpus,
     private readonly byKey: Map<string, Logged>,
@@ -42,13 +44,13 @@ export class Log {
     for (const [text, pairs] of entries) {
       const { gains } = log.entry(text);
       for (const [id, gain] of pairs) {
-        const doc = storedById(this.corpus.view.store, id)?.key;
+        const doc = numberOf(this.corpus.view.store, id);
         if (doc !== undefined && gain > 0) gains.set(doc, gain);
         else if (doc !== undefined) gains.delete(doc);
       }
       if (gains.size === 0) log.byKey.delete(queryKey(text));
     }
-    let pairs = [...log.byKey.values()].reduce((sum, { gains }) => sum + gains.size, 0);
+    let pairs = log.byKey.values().reduce((sum, { gains }) => sum + gains.size, 0);
     const fresh = new Set(entries.map(([text]) => queryKey(text)));
     for (const [key, { gains }] of log.byKey) {
       if (pairs > LIMITS.trainingPairs && !fresh.has(key) && log.byKey.delete(key)) pairs -= gains.size;
@@ -62,8 +64,9 @@ export class Log {
 
   /** In order of key, so that a log's order does not matter. */
   slice(slice: Slice): Logged[] {
-    const keys = [...this.byKey.keys()].sort();
-    return keys.map((key) => this.byKey.get(key) as Logged).filter((query) => query.slice === slice);
+    const inOrder = () => [...this.byKey.keys()].sort().map((key) => this.byKey.get(key) as Logged);
+    this.slices ??= Map.groupBy(inOrder(), (query) => query.slice);
+    return this.slices.get(slice) ?? [];
   }
 
   /** All that may be learned from: no held-out query, and no newcomer. */
@@ -100,10 +103,7 @@ export class Log {
   }
 
   private entry(text: string): Logged {
-    const key = queryKey(text);
-    const query = this.byKey.get(key) ?? { text, gains: new Map(), slice: sliceOf(text) };
-    this.byKey.set(key, query);
-    return query;
+    return this.byKey.getOrInsertComputed(queryKey(text), () => ({ text, gains: new Map(), slice: sliceOf(text) }));
   }
 }
 
@@ -111,11 +111,7 @@ export class Log {
 export function byDocument(queries: Judged[]): Map<number, Clicks> {
   const clicks = new Map<number, Clicks>();
   for (const { text, gains } of queries.toSorted((a, b) => a.gains.size - b.gains.size)) {
-    for (const [doc, gain] of gains) {
-      const own = clicks.get(doc) ?? { queries: [] };
-      own.queries.push([text, gain]);
-      clicks.set(doc, own);
-    }
+    for (const [doc, gain] of gains) clicks.getOrInsert(doc, { queries: [] }).queries.push([text, gain]);
   }
   for (const { queries } of clicks.values()) queries.sort(([, a], [, b]) => b - a);
   return clicks;

@@ -28,7 +28,7 @@ function passageFinder(corpus: Corpus, space: Space): (vector: Float32Array, doc
   return (vector, doc) => {
     const labels = table.labelsOf(doc).slice(0, clicked.has(doc) ? -1 : undefined);
     const scores = labels.map((label) => table.dot(vector, label));
-    return scores.indexOf(Math.max(...scores));
+    return scores.indexOf(scores.reduce((a, b) => Math.max(a, b)));
   };
 }
 
@@ -80,7 +80,11 @@ export function againstTexts(
         };
       }
       const passage = nearestPassage(mined.vector, doc);
-      return { group, key: `${group} ${passage}`, content: () => passagesOf(reader, corpus.fields(doc))[passage] };
+      return {
+        group,
+        key: `${group} ${passage}`,
+        content: () => passagesOf(reader, corpus.fields(doc), undefined, passage + 1)[passage],
+      };
     };
     const pool = random() < 0.5 ? await mined.semantic(depth) : mined.keyword(depth);
     return {

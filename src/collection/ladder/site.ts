@@ -8,7 +8,8 @@ import type { Hardware } from '../../runtime/devices.js';
 import { Tower } from '../../runtime/tower.js';
 import type { ClickRow } from '../clicks.js';
 import type { Learned, Settings } from '../settings.js';
-import { TOWERS_FOLDER, Towers } from '../towers.js';
+import { Towers } from '../towers.js';
+import { TOWERS_FOLDER } from '../trained.js';
 import { Corpus } from './corpus.js';
 
 /** What every job that trains a collection is told. */

@@ -1,18 +1,19 @@
 import { availableParallelism } from 'node:os';
 import { basename, join } from 'node:path';
-import { hashOf, storedById, storedDocuments } from '../../../index/documents.js';
+import { numberOf, storedDocuments } from '../../../index/documents.js';
 import { strideOf } from '../../../index/vectors/blocks.js';
 import { VectorTable } from '../../../index/vectors/table.js';
 import { VectorIndex } from '../../../index/vectors/vector-index.js';
 import { loadModel, type Model } from '../../model/save.js';
 import type { Hardware } from '../../runtime/devices.js';
 import type { Engine } from '../../runtime/engine.js';
-import type { Tower } from '../../runtime/tower.js';
+import { QUERY_THREADS, type Tower } from '../../runtime/tower.js';
 import type { TaskOptions } from '../../task.js';
 import { TOP_CLICKS } from '../../text/passages.js';
 import type { MeasuredSet } from '../../training/measured.js';
 import { randomFor, sample } from '../../training/random.js';
 import { BOTH_TOWERS, QUERY_TOWER, type Recipe, recipeFor } from '../../training/recipe.js';
+import { runKey } from '../../training/resume.js';
 import { trainTowers } from '../../training/towers.js';
 import { ENCODED_FILE, Encoded } from '../encoded.js';
 import type { AnalyzedEntry } from '../entries.js';
@@ -146,7 +147,7 @@ export class TowerRungs {
       text,
       [...gains].map(([doc, gain]) => [this.corpus.view.idOf(doc), gain]),
     ]);
-    const key = hashOf(JSON.stringify([origin, this.corpus.settings.encoding, recipe, lessons])).toString('hex');
+    const key = runKey([origin, this.corpus.settings.encoding, recipe, ...lessons]);
     const { tokens, seconds } = await trainTowers(engine, models, set, {
       ...recipe,
       seconds: (deadline - Date.now()) / 1000,
@@ -168,13 +169,14 @@ export class TowerRungs {
     const docs = sample(corpus.documents(), TIMED_DOCUMENTS, randomFor('timing'));
     await tower.warmUp();
     const began = performance.now();
-    const vectors = await tower.encode(docs.flatMap((doc) => passagesOf(reader, corpus.fields(doc)).slice(0, 4)));
+    const vectors = await tower.encode(docs.flatMap((doc) => passagesOf(reader, corpus.fields(doc), undefined, 4)));
     const encoded = performance.now();
     for (const vector of vectors) await space.nearest(vector, 1);
     const [encoding, searching] = [encoded - began, performance.now() - encoded];
     const { threads = availableParallelism() } = this.options;
+    const speedUp = Math.max(1, threads / QUERY_THREADS);
     // Adding a vector to the graph costs about what searching for it does, and so does its share of the scans.
-    return (corpus.view.manifest.passages * ((1.5 * encoding) / threads + 2 * searching)) / vectors.length;
+    return (corpus.view.manifest.passages * ((1.25 * encoding) / speedUp + 2 * searching)) / vectors.length;
   }
 
   /** Encodes every document, to be judged now and stored later. */
@@ -192,7 +194,7 @@ export class TowerRungs {
       .fill(storedDocuments(store), corpus.schema, {
         encoder: async () => ({ tower, statistics: corpus.statistics }),
         clicksOf: (id) => ({ queries: [], passage: passages.get(id) }),
-        onEntry: ({ id, vectors }: AnalyzedEntry) => append(storedById(store, id)?.key as number, vectors),
+        onEntry: ({ id, vectors }: AnalyzedEntry) => append(numberOf(store, id) as number, vectors),
         total: manifest.documents,
         signal,
         onProgress,
