@@ -40,13 +40,26 @@ export function storedHash(store: Store, id: string): Buffer | undefined {
   return store.sql('SELECT hash FROM documents WHERE id = ?').pluck().get(id) as Buffer | undefined;
 }
 
-/** Each hit is read by this, so it makes no buffers and no row objects. */
-export function storedByNumber(store: Store, doc: number): Pick<DocumentRow, 'id' | 'body'> {
-  const row = store.sql('SELECT id, lower(hex(hash)), body FROM documents WHERE doc = ?').raw().get(doc);
-  if (!row) throw damaged(store.folder, 'an indexed document is missing');
-  const [id, start, body] = row as string[];
-  if (typeof body === 'string' && hash('sha256', body).slice(0, 2 * HASH_BYTES) === start) return { id, body };
+// A buffer costs more to make than a short document does to hash, so what reads many of them takes hashes as text.
+const HEX_HASH = 'lower(hex(hash))';
+
+function wholeBody(store: Store, body: unknown, hex: string): string {
+  if (typeof body === 'string' && hash('sha256', body).slice(0, 2 * HASH_BYTES) === hex) return body;
   throw mismatch(store);
+}
+
+export function storedByNumber(store: Store, doc: number): Pick<DocumentRow, 'id' | 'body'> {
+  const row = store.sql(`SELECT id, body, ${HEX_HASH} FROM documents WHERE doc = ?`).raw().get(doc);
+  if (!row) throw damaged(store.folder, 'an indexed document is missing');
+  const [id, body, hex] = row as string[];
+  return { id, body: wholeBody(store, body, hex) };
+}
+
+/** Each stored document's number and JSON, from `firstDoc` on. */
+export function* storedBodies(store: Store, firstDoc: number): Generator<[doc: number, body: string]> {
+  const source = `SELECT doc AS key, body, ${HEX_HASH} AS hex FROM documents WHERE doc > ? ORDER BY doc`;
+  for (const { key, body, hex } of store.paged<{ key: number; body: string; hex: string }>(source, firstDoc - 1))
+    yield [key, wholeBody(store, body, hex)];
 }
 
 /** The stored documents in order of number, from `firstDoc` on. */

@@ -10,7 +10,7 @@ import { readBlocks } from './vectors/blocks.js';
 import { VectorTable } from './vectors/table.js';
 import { VectorIndex } from './vectors/vector-index.js';
 
-const CACHED_IDS = 500_000;
+const CACHED_IDS = 100_000;
 
 /**
  * One epoch of an index, as of its latest commit. Each part is loaded when it is first needed and then only

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { storedDocuments } from '../documents.js';
+import { storedBodies } from '../documents.js';
 import { overdue, pause } from '../pace.js';
 import { type Leaf, valuesAt } from '../paths.js';
 import { type Scope, scopeOf } from '../ranking.js';
@@ -75,7 +75,7 @@ export class Columns {
     }
     const behind = [...this.columns].filter(([path, column]) => column.nextDoc < nextDoc && paths.includes(path));
     if (behind.length === 0) return;
-    for (const { key, body } of storedDocuments(this.store, Math.min(...behind.map(([, column]) => column.nextDoc)))) {
+    for (const [key, body] of storedBodies(this.store, Math.min(...behind.map(([, column]) => column.nextDoc)))) {
       const document = JSON.parse(body);
       for (const [path, column] of behind) if (key >= column.nextDoc) column.append(key, valuesAt(document, path));
       if (overdue()) await pause();

@@ -17,7 +17,7 @@ import { matchPhrase } from './phrase.js';
 import { readPostings } from './segments.js';
 import type { Token } from './tokens.js';
 
-const CACHE_BYTES = 64 << 20;
+const CACHE_BYTES = 32 << 20;
 /** A prefix stands for at most this many words. */
 const COMPLETIONS = 20_000;
 

@@ -49,7 +49,7 @@ export interface Block {
   vectors: Uint8Array;
 }
 
-/** The blocks of the documents from `firstDoc` on. */
+/** The blocks of the documents from `firstDoc` on. Each is valid until the next is taken. */
 export function* readBlocks(store: Store, firstDoc: number): Generator<Block> {
   const rows = store.paged<{ key: number; documents: number; checksum: number; block: Buffer }>(
     'SELECT firstDoc AS key, documents, checksum, block FROM vectors WHERE firstDoc > ? ORDER BY firstDoc',
@@ -59,5 +59,7 @@ export function* readBlocks(store: Store, firstDoc: number): Generator<Block> {
     store.verified(block, checksum, 'a block of vectors');
     const counts = new Int32Array(new Uint8Array(block.subarray(0, documents * 4)).buffer);
     yield { firstDoc: key, counts, vectors: block.subarray(documents * 4) };
+    // Left to the collector, a large index's blocks pile up by tens of megabytes, which the process then keeps.
+    (block.buffer as ArrayBuffer).transfer(0);
   }
 }

@@ -8,8 +8,8 @@ import { hnswlib, type NativeGraph } from './hnswlib.js';
 
 const LINKS = 16;
 const BUILD_BREADTH = 128;
-/** With these, the graph finds about 99% of the ten nearest among 55,000 product titles. */
-const SEARCH_BREADTH = 200;
+/** A larger graph must be searched more broadly. This keeps 97% or more of the ten nearest, up to a million at least. */
+const searchBreadth = (size: number) => Math.max(200, Math.ceil(0.6 * Math.sqrt(size)));
 
 /** hnswlib's graph, kept clear of the calls that lose data or abort the process: no callbacks, deletes or reloads. */
 export class Hnsw {
@@ -63,7 +63,7 @@ export class Hnsw {
   search(query: Float32Array, k: number): number[] {
     const count = Math.min(k, this.size);
     // Loading a graph resets this.
-    this.index.setEf(SEARCH_BREADTH);
+    this.index.setEf(searchBreadth(this.size));
     return count === 0 ? [] : this.index.searchKnn(this.plain(query), count).neighbors;
   }
 
@@ -72,6 +72,8 @@ export class Hnsw {
     const file = `graph-${randomUUID().slice(0, 8)}.hnsw`;
     const path = join(folder, file);
     try {
+      // Or every reader would set aside the same spare room.
+      this.index.resizeIndex(Math.max(1, this.size));
       await this.index.writeIndex(path);
       // hnswlib reports success whatever happened, so the file is measured against the least that it can take.
       const { size: bytes } = await stat(path).catch(() => ({ size: 0 }));

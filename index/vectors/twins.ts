@@ -23,7 +23,7 @@ export class Twins {
     this.isFirst = withRoom(this.isFirst, labels);
     this.next = withRoom(this.next, labels);
     if (2 * labels > this.slots.length) {
-      this.slots = new Int32Array(2 ** Math.ceil(Math.log2(3 * labels))).fill(NONE);
+      this.slots = new Int32Array(2 ** Math.ceil(Math.log2(2 * labels + 1))).fill(NONE);
       this.labels = 0;
     }
     for (; this.labels < labels; this.labels++) this.insert(this.labels);

@@ -25,7 +25,7 @@ function wordsOf(view: IndexView<Settings>): WordList {
   const list = known?.list ?? new WordList();
   if (!known || manifest.nextDoc - known.nextDoc > CAUGHT_UP) {
     // Chinese and Japanese have very many entries, and none that can be misspelt.
-    list.add(store.sql('SELECT word FROM words WHERE word < char(0x3000)').pluck().all() as string[]);
+    list.add(store.sql('SELECT word FROM words WHERE word < char(0x3000)').pluck().iterate() as Iterable<string>);
   } else if (known.nextDoc < manifest.nextDoc) {
     const schema = new Schema(manifest.settings);
     for (const { body } of storedDocuments(store, known.nextDoc)) {

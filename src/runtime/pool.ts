@@ -87,7 +87,11 @@ export class Pool {
     const { device, background } = this.hardware;
     const workerData: WorkerData = { graph: this.graph, device, background, busy, exiting };
     // The parent's flags, such as --eval or --input-type, do not apply to a worker's file.
-    const worker = new Worker(new URL('./worker.js', import.meta.url), { workerData, execArgv: [] });
+    const worker = new Worker(new URL('./worker.js', import.meta.url), {
+      workerData,
+      execArgv: [],
+      resourceLimits: { maxYoungGenerationSizeMb: 2 },
+    });
     const jobs: Job[] = [];
     worker.on('message', (vectors: Float32Array) => {
       jobs.shift()?.resolve(vectors);

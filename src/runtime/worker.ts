@@ -38,6 +38,8 @@ async function guarded<T>(work: () => Promise<T>): Promise<T> {
 }
 
 const session = await guarded(() => Session.create(graph, { device }));
+// The runtime has its own copy, and this thread makes too little garbage ever to collect ours.
+(graph.buffer as ArrayBuffer).transfer(0);
 let turn = Promise.resolve();
 
 port.on('message', (batch: Batch | 'stop') => {
