@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { commaList, decimal, wholeNumber } from '../src/cli/shared.js';
-import { RUN_FORMATS } from '../src/formats/trec.js';
+import { RUN_FORMATS } from '../src/formats/runs.js';
 import { BisonError } from '../src/index.js';
 import { mean } from '../src/metrics/arithmetic.js';
 import { DEVICES } from '../src/runtime/devices.js';

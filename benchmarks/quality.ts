@@ -2,8 +2,8 @@ import { createWriteStream } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { asTask } from '../src/cli/progress.js';
 import { using } from '../src/cli/shared.js';
-import { asTask } from '../src/cli/terminal.js';
 import {
   type Collection,
   type Document,

@@ -9,7 +9,8 @@ import { type Contest, type Entrant, printRace, quickest, share } from './contes
 import { PEER_ENV, PEERS, Peer } from './peer.js';
 
 const QUERIES = 2000;
-const TURN = 100;
+/** A turn's first query meets cold caches, so turns are long enough to keep those out of the 99th percentile. */
+const TURN = 250;
 const CLIENTS = 64;
 
 type Searcher = [name: string, times: (queries: string[]) => Promise<number[]>];

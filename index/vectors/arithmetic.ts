@@ -27,7 +27,8 @@ export function normalize(vector: Float32Array): Float32Array {
 export function combine(vectors: Float32Array[], weights: number[] = vectors.map(() => 1)): Float32Array {
   const sum = new Float32Array(vectors[0].length);
   for (const [n, vector] of vectors.entries()) {
-    for (let i = 0; i < sum.length; i++) sum[i] += weights[n] * vector[i];
+    const weight = weights[n];
+    for (let i = 0; i < sum.length; i++) sum[i] += weight * vector[i];
   }
   return normalize(sum);
 }

@@ -1,5 +1,5 @@
 import { withRoom } from '../arrays.js';
-import { combine } from './arithmetic.js';
+import { combine, normalize } from './arithmetic.js';
 import { type Block, strideOf } from './blocks.js';
 
 /** Vectors are held in pages, so that growing copies nothing and no array nears the engine's size limit. */
@@ -13,7 +13,8 @@ export class VectorTable {
   private firstLabels = new Int32Array(1);
   private owners = new Int32Array(0);
   private readonly pages: Int8Array[] = [];
-  /** The same pages, for reading the scales. */
+  /** The same pages, four bytes at a time, and for reading the scales. */
+  private readonly words: Int32Array[] = [];
   private readonly floats: Float32Array[] = [];
   private readonly stride: number;
 
@@ -34,6 +35,7 @@ export class VectorTable {
     for (let label = first; label < this.labels; label = (label | PAGE_MASK) + 1) {
       if ((label & PAGE_MASK) === 0) {
         this.pages.push(new Int8Array(stride << PAGE_BITS));
+        this.words.push(new Int32Array(this.pages[label >> PAGE_BITS].buffer));
         this.floats.push(new Float32Array(this.pages[label >> PAGE_BITS].buffer));
       }
       const part = signed.subarray((label - first) * stride, ((label | PAGE_MASK) + 1 - first) * stride);
@@ -50,23 +52,24 @@ export class VectorTable {
   }
 
   dot(query: Float32Array, label: number): number {
-    const page = this.pages[label >> PAGE_BITS];
-    const start = (label & PAGE_MASK) * this.stride;
-    // Four sums, so that each addition need not wait for the one before.
+    const words = this.words[label >> PAGE_BITS];
+    const start = ((label & PAGE_MASK) * this.stride) >> 2;
+    // Four bytes are read at once, into four sums, so that each addition need not wait for the one before.
     let a = 0;
     let b = 0;
     let c = 0;
     let d = 0;
     let i = 0;
-    let at = start + 4;
-    for (const end = query.length - 3; i < end; i += 4, at += 4) {
-      a += query[i] * page[at];
-      b += query[i + 1] * page[at + 1];
-      c += query[i + 2] * page[at + 2];
-      d += query[i + 3] * page[at + 3];
+    let at = start + 1;
+    for (const end = query.length - 3; i < end; i += 4) {
+      const word = words[at++];
+      a += query[i] * ((word << 24) >> 24);
+      b += query[i + 1] * ((word << 16) >> 24);
+      c += query[i + 2] * ((word << 8) >> 24);
+      d += query[i + 3] * (word >> 24);
     }
-    for (; i < query.length; i++, at++) a += query[i] * page[at];
-    return (a + b + c + d) * this.floats[label >> PAGE_BITS][start >> 2];
+    for (let shift = 24; i < query.length; i++, shift -= 8) a += query[i] * ((words[at] << shift) >> 24);
+    return (a + b + c + d) * this.floats[label >> PAGE_BITS][start];
   }
 
   /** A document's score: the cosine of its best passage. */
@@ -86,6 +89,7 @@ export class VectorTable {
 
   /** Which of a document's passages, counting from 0, is nearest to the query. */
   bestPassage(query: Float32Array, doc: number): number {
+    if (this.firstLabels[doc + 1] - this.firstLabels[doc] === 1) return 0;
     const best = this.score(query, doc);
     let label = this.firstLabels[doc];
     while (this.dot(query, label) < best) label++;
@@ -94,7 +98,8 @@ export class VectorTable {
 
   /** What a document is about, as a query sees it: its first passage and its nearest one, together. */
   gist(query: Float32Array, doc: number): Float32Array {
-    return combine([0, this.bestPassage(query, doc)].map((passage) => this.vector(this.firstLabels[doc] + passage)));
+    const [first, best] = [this.firstLabels[doc], this.bestPassage(query, doc)];
+    return best === 0 ? normalize(this.vector(first)) : combine([this.vector(first), this.vector(first + best)]);
   }
 
   vector(label: number): Float32Array {

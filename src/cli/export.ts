@@ -2,8 +2,9 @@ import { type Command, Option } from 'commander';
 import { ENGINES, type Engine } from '../cluster/files.js';
 import { BisonError, Encoder, type EncoderOptions, type ExportOptions, exportIndex } from '../index.js';
 import { urlOption, withSharding } from './place.js';
+import { asTask } from './progress.js';
 import { jsonOption } from './shared.js';
-import { asTask, note, printJson, printLines } from './terminal.js';
+import { note, printJson, printLines } from './terminal.js';
 
 const MODEL_FORMS = ['safetensors', 'onnx'] as const;
 

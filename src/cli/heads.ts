@@ -11,9 +11,10 @@ import {
 } from '../index.js';
 import { TASKS } from '../text/tasks.js';
 import type { RegimenOptions } from '../training/recipe.js';
+import { asTask } from './progress.js';
 import { fromEach, jsonOption, using, withTraining } from './shared.js';
 import { outOf, outOption, percent, type Target } from './target.js';
-import { aligned, asTask, count, note, printJson, printLines } from './terminal.js';
+import { aligned, count, note, printJson, printLines } from './terminal.js';
 
 interface FinetuneFlags extends Target, RegimenOptions {
   train: string[];

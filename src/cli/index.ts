@@ -4,8 +4,9 @@ import { quote } from '../../index/errors.js';
 import { Store } from '../../index/store.js';
 import { BisonError, type ClusterAddOptions, type OpenOptions, type Plan, readDocuments } from '../index.js';
 import { nameOf, type Place, placed, usingAny, withPlace, withSharding } from './place.js';
+import { asTask } from './progress.js';
 import { jsonOption, withSettings } from './shared.js';
-import { asTask, count, note, printJson, printLines } from './terminal.js';
+import { count, note, printJson, printLines } from './terminal.js';
 
 interface Flags extends OpenOptions, Place, Pick<ClusterAddOptions, 'part'> {
   sync?: boolean;

@@ -3,8 +3,9 @@ import { noSuchDocument } from '../../index/errors.js';
 import type { IndexOptions, Info } from '../index.js';
 import type { Hardware } from '../runtime/devices.js';
 import { nameOf, type Place, usingAny, withPlace } from './place.js';
+import { asTask } from './progress.js';
 import { indexOption, jsonOption, using, withSettings } from './shared.js';
-import { aligned, asTask, count, printJson, printLines } from './terminal.js';
+import { aligned, count, printJson, printLines } from './terminal.js';
 
 interface Flags {
   index: string;

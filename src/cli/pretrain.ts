@@ -11,9 +11,10 @@ import {
   readQueryLog,
 } from '../index.js';
 import { OBJECTIVES } from '../queries/pretrain.js';
+import { asTask } from './progress.js';
 import { decimal, fromEach, jsonOption, using, wholeNumber, withTraining } from './shared.js';
 import { outOf, outOption, percent, type Target } from './target.js';
-import { arrow, asTask, count, note, printJson, printLines } from './terminal.js';
+import { arrow, count, note, printJson, printLines } from './terminal.js';
 
 interface PretrainFlags extends Target, Omit<PretrainModelOptions, 'queries' | 'out'> {
   queries: string[];

@@ -1,12 +1,13 @@
 import { type Command, Option } from 'commander';
 import { quote } from '../../index/errors.js';
-import { RUN_FORMATS } from '../formats/trec.js';
+import { RUN_FORMATS } from '../formats/runs.js';
 import { BisonError, formatRun, type RerankOptions, readQueries, readRun } from '../index.js';
 import { inTrecOrder } from '../metrics/evaluate.js';
 import { scoresOf } from '../search/options.js';
 import { CROSS_ENCODER } from '../search/rerank.js';
+import { asTask } from './progress.js';
 import { indexOption, using, wholeNumber } from './shared.js';
-import { asTask, print } from './terminal.js';
+import { print } from './terminal.js';
 
 interface Flags extends RerankOptions {
   run: string;

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { BisonError } from '../../index/errors.js';
-import { formatRun, RUN_FORMATS } from '../formats/trec.js';
+import { formatRun, RUN_FORMATS } from '../formats/runs.js';
 import type { Explanation, Hit, SearchOptions, SearchResult } from '../index.js';
 import { type AnyCollection, type Place, placed, usingAny, withPlace } from './place.js';
 import {

@@ -13,8 +13,9 @@ import {
   trainModel,
 } from '../index.js';
 import type { TrainingOptions } from '../training/recipe.js';
+import { asTask } from './progress.js';
 import { commaList, fromEach, indexOption, jsonOption, using, withTraining } from './shared.js';
-import { arrow, asTask, count, note, printJson, printLines } from './terminal.js';
+import { arrow, count, note, printJson, printLines } from './terminal.js';
 
 interface Flags extends TrainingOptions {
   index?: string;

@@ -37,7 +37,6 @@ import type { Input } from './stage.js';
 import { tidy } from './tidy.js';
 import type { TrainOptions } from './train.js';
 import { TOWERS_FOLDER } from './trained.js';
-import { understand } from './understand.js';
 import type { Workspace } from './workspace.js';
 
 /** Once so many searches have each found so many others waiting, a worker is worth its start. */
@@ -141,7 +140,9 @@ export class Collection<D extends object = Document> {
 
   /** A query's entities, intent and correction, as far as the collection has heads for them. */
   understand(query: string): Promise<Understanding> {
-    return this.read((view) => understand(view, this.workspace.towers, checkQuery('understand', query)));
+    return this.read(async (view) =>
+      (await import('./understand.js')).understand(view, this.workspace.towers, checkQuery('understand', query)),
+    );
   }
 
   info(): Promise<Info> {
