@@ -26,35 +26,40 @@ def encoder(backend, samples):
     from sentence_transformers import SentenceTransformer, export_dynamic_quantized_onnx_model
 
     runtime, _, precision = backend.partition("-")
-    model = SentenceTransformer(MODEL, device="cpu", backend=runtime)
-    if precision == "bf16":
-        return model.to(torch.bfloat16)
-    if precision != "int8":
-        return model
+    if runtime == "torch":
+        return SentenceTransformer(MODEL, device="cpu").to(torch.bfloat16 if precision else torch.float32)
+    model = SentenceTransformer(MODEL, device="cpu", backend="onnx")
     folder = os.path.join(scratch.name, backend)
     model.save(folder)
-    if runtime == "onnx":
+    if runtime == "onnx" and precision:
         flavour = "avx512_vnni" if torch.cpu.get_capabilities().get("avx512_vnni") else "avx2"
         export_dynamic_quantized_onnx_model(model, flavour, folder, file_suffix="int8")
         return SentenceTransformer(folder, device="cpu", backend=runtime, model_kwargs={"file_name": "onnx/model_int8.onnx"})
+    if runtime == "onnx":
+        return model
 
-    # The library's own helper calibrates on a data set from the hub. These are the same steps on the texts at hand.
-    from datasets import Dataset
-    from optimum.intel import OVConfig, OVQuantizationConfig, OVQuantizer
+    # The library's own export needs an older PyTorch, and its calibration a data set from the hub.
+    import nncf
+    import openvino
 
-    rows = Dataset.from_dict(dict(model.tokenizer(list(samples), padding="max_length", truncation=True, max_length=128)))
-    OVQuantizer.from_pretrained(model[0].auto_model).quantize(
-        rows, os.path.join(folder, "openvino"), OVConfig(quantization_config=OVQuantizationConfig()), file_name="int8.xml"
-    )
-    return SentenceTransformer(folder, device="cpu", backend=runtime, model_kwargs={"file_name": "openvino/int8.xml"})
+    graph = openvino.convert_model(os.path.join(folder, "onnx", "model.onnx"))
+    if precision:
+        rows = [dict(model.tokenizer(text, truncation=True, max_length=128, return_tensors="np")) for text in samples]
+        graph = nncf.quantize(graph, nncf.Dataset(rows), model_type=nncf.ModelType.TRANSFORMER)
+    openvino.save_model(graph, os.path.join(folder, "openvino", "openvino_model.xml"), compress_to_fp16=False)
+    return SentenceTransformer(folder, device="cpu", backend=runtime)
 
 
 calibration = []
 
 
 def encode(texts, tokens, batch, backend, **_):
+    import torch
+
     calibration[:] = calibration or texts[:32]
     model = encoder(backend, tuple(calibration))
+    # PyTorch only pools the other runtimes' output, and its idle threads would spin on their cores.
+    torch.set_num_threads(os.process_cpu_count() if backend.startswith("torch") else 1)
     model.max_seq_length = tokens
     model.encode(texts[:batch], batch_size=batch)
     return {"times": [timed(lambda: model.encode(texts, batch_size=batch))]}
