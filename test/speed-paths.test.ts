@@ -59,6 +59,13 @@ describe('a collection with a graph', () => {
   });
 });
 
+it('gives a text the same vector to the last bit, alone or in a batch, on one thread or two', async () => {
+  const texts = Array.from({ length: 4 }, (_, n) => queries.slice(10 * n, 10 * n + 10).join(' '));
+  const [one, two] = [await Encoder.open(model, { threads: 1 }), await Encoder.open(model, { threads: 2 })];
+  const alone = await Promise.all(texts.map(async (text) => (await one.queries([text]))[0]));
+  expect([await one.queries(texts), await two.queries(texts)]).toEqual([alone, alone]);
+});
+
 it('replaces a worker that has failed', async () => {
   const encoder: any = await Encoder.open(model);
   const pool = new Pool(encoder.towers.documents.graph, { threads: 1 });

@@ -8,7 +8,7 @@ import { cacheFolder } from '../model/hub.js';
 import type { GraphOptions } from './encoder-graph.js';
 
 /** Raise this with any change to the graph or to its calibration, so that cached graphs are built again. */
-const GRAPH_REVISION = 1;
+const GRAPH_REVISION = 2;
 
 function read(path: string): Buffer | undefined {
   try {

@@ -1,5 +1,5 @@
 import { quantize } from '../../index/vectors/arithmetic.js';
-import type { Architecture } from '../model/config.js';
+import type { Architecture, Pooling } from '../model/config.js';
 import type { Parameters } from '../model/parameters.js';
 import type { Tensor } from '../model/safetensors.js';
 import { FloatOperations } from './float-operations.js';
@@ -69,6 +69,14 @@ export class Int8Operations extends FloatOperations {
       '',
       this.parameter(`${name}.bias`),
     ]);
+  }
+
+  /** A sum has the mean's direction. ReduceMean adds in an order that depends on the batch, and a vector must not. */
+  override pool(states: Value, pooling: Pooling): Value {
+    if (pooling !== 'mean') return super.pool(states, pooling);
+    const { graph } = this;
+    const sums = graph.node('CumSum', [states, graph.constant(Int32Array.of(1), [])]);
+    return graph.node('Gather', [sums, graph.constant(Int32Array.of(-1), [])], { axis: 1 });
   }
 
   private quantize(x: Value, range: Range): QuantizedInput {
