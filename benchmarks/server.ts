@@ -27,7 +27,7 @@ async function whileWriting<T>(
     for (; loading; await setTimeout(WRITE_PAUSE))
       await write({ id: `written-${writes++}`, title: `A new thing ${randomUUID()}` });
   };
-  const loaded = load().finally(() => {
+  const loaded = Promise.try(load).finally(() => {
     loading = false;
   });
   return [(await Promise.all([loaded, writing()]))[0], writes];
