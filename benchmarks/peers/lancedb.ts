@@ -33,10 +33,38 @@ export async function build(folder: string, documents: { id: string; text: strin
 
 export const open = async (folder: string): Promise<Table> => (await connect(folder)).openTable(TABLE);
 
+function nearest(table: Table, vector: Float32Array, breadth?: number | null) {
+  const query = table.query().nearestTo(vector).distanceType('dot');
+  return breadth ? query.ef(breadth) : query;
+}
+
 /** Fuses `depth` hits from each index. */
-export function hybrid(table: Table, query: string, vector: Float32Array, depth = 10): Promise<{ id: string }[]> {
-  const both = table.query().nearestTo(vector).distanceType('dot').fullTextSearch(query).fastSearch();
-  return both.rerank(reranker).select(COLUMNS).limit(depth).toArray();
+export function hybrid(
+  table: Table,
+  query: string,
+  vector: Float32Array,
+  depth = 10,
+  breadth?: number,
+): Promise<{ id: string }[]> {
+  return nearest(table, vector, breadth)
+    .fullTextSearch(query)
+    .fastSearch()
+    .rerank(reranker)
+    .select(COLUMNS)
+    .limit(depth)
+    .toArray();
+}
+
+/** The share of an exact scan's top ten that the graph finds at each breadth. */
+export async function recalls(table: Table, vector: Float32Array, breadths: (number | null)[]): Promise<number[]> {
+  const queries = [
+    nearest(table, vector).bypassVectorIndex(),
+    ...breadths.map((breadth) => nearest(table, vector, breadth)),
+  ];
+  const [exact, ...found] = await Promise.all(
+    queries.map(async (query) => new Set((await query.select(['id']).limit(10).toArray()).map(({ id }) => id))),
+  );
+  return found.map((ids) => ids.intersection(exact).size / exact.size);
 }
 
 export function keyword(table: Table, query: string): Promise<{ id: string }[]> {

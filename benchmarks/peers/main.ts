@@ -95,8 +95,17 @@ async function answer(request: Request): Promise<Reply> {
     case 'hybrid': {
       const [table, encode] = [await tableIn(request.folder), await encoder(request.threads)];
       return each(request.queries, async (query) =>
-        lancedb.hybrid(table, query, (await encode([query], QUERY_TOKENS, 1))[0], request.depth),
+        lancedb.hybrid(table, query, (await encode([query], QUERY_TOKENS, 1))[0], request.depth, request.breadth),
       );
+    }
+    case 'recall': {
+      const { folder, queries, breadths } = request;
+      const sums = breadths.map(() => 0);
+      for (const vector of await (await encoder())(queries, QUERY_TOKENS, 1)) {
+        for (const [i, recall] of (await lancedb.recalls(await tableIn(folder), vector, breadths)).entries())
+          sums[i] += recall;
+      }
+      return { times: [], recalls: sums.map((sum) => sum / queries.length) };
     }
     case 'lancedb': {
       const table = await tableIn(request.folder);

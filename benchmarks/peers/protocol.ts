@@ -5,7 +5,8 @@ export type Request =
   | { task: 'encode'; texts: string[]; tokens: number; batch: number; threads?: number; backend?: string }
   /** `vectors` is a file of float32, to use in place of encoding. */
   | { task: 'index'; corpus: Corpus; folder: string; tokens: number; batch: number; vectors?: string }
-  | { task: 'hybrid'; folder: string; queries: string[]; threads: number; depth: number }
+  | { task: 'hybrid'; folder: string; queries: string[]; threads: number; depth: number; breadth?: number }
+  | { task: 'recall'; folder: string; queries: string[]; breadths: (number | null)[] }
   | { task: 'throughput'; folder: string; queries: string[]; threads: number; concurrency: number }
   | { task: 'lancedb'; folder: string; queries: string[] }
   | { task: 'minisearch' | 'bm25s'; corpus: Corpus; queries: string[] }
@@ -16,6 +17,8 @@ export interface Reply {
   times: number[];
   /** Each query's ids, best first. */
   hits?: string[][];
+  /** Of the ten nearest, for each breadth. Null is LanceDB's own. */
+  recalls?: number[];
   /** Those that were trained on, without padding. */
   tokens?: number;
 }

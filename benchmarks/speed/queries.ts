@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
+import { searchBreadth } from '../../index/vectors/hnsw.js';
 import { using } from '../../src/cli/shared.js';
 import type { Collection, Mode } from '../../src/index.js';
 import { COMMAND, runNode } from '../command.js';
@@ -12,6 +13,7 @@ const QUERIES = 2000;
 /** A turn's first query meets cold caches, so turns are long enough to keep those out of the 99th percentile. */
 const TURN = 250;
 const CLIENTS = 64;
+const RECALL_QUERIES = 50;
 
 type Searcher = [name: string, times: (queries: string[]) => Promise<number[]>];
 
@@ -48,20 +50,27 @@ function withOurs(folder: string, mode: Mode, use: (searchers: Searcher[]) => Pr
 }
 
 export async function compareHybrid({ name, queries, ours, theirs: folder }: Contest): Promise<void> {
-  using peer = new Peer();
-  // One process for each setting, since a second would find the first one's queries in its caches.
-  using other = new Peer();
-  const theirs = (peer: Peer, threads: number): Searcher => [
-    `Transformers.js q8 + LanceDB, encoding threads ${threads}`,
-    async (queries) => (await peer.ask({ task: 'hybrid', folder, queries, threads, depth: 10 })).times,
-  ];
-  await withOurs(ours, 'hybrid', (searchers) =>
-    printLatency(
-      `${name}, hybrid`,
-      [...queries.values()],
-      [...searchers, theirs(peer, 1), theirs(other, availableParallelism())],
-    ),
-  );
+  const texts = [...queries.values()];
+  const { passages } = await using(ours, {}, (collection) => collection.info());
+  // A process for each setting, since a second would find the first one's queries in its caches.
+  using stack = new DisposableStack();
+  const theirs = (threads: number, breadth?: number): Searcher => {
+    const peer = stack.use(new Peer());
+    return [
+      `Transformers.js q8 + LanceDB, encoding threads ${threads}, breadth ${breadth ?? 'its own'}`,
+      async (queries) => (await peer.ask({ task: 'hybrid', folder, queries, threads, depth: 10, breadth })).times,
+    ];
+  };
+  const breadth = searchBreadth(passages);
+  const rivals = [theirs(1), theirs(availableParallelism()), theirs(1, breadth)];
+  await withOurs(ours, 'hybrid', (searchers) => printLatency(`${name}, hybrid`, texts, [...searchers, ...rivals]));
+  const { recalls = [] } = await stack
+    .use(new Peer())
+    .ask({ task: 'recall', folder, queries: texts.slice(0, RECALL_QUERIES), breadths: [null, breadth] });
+  printTable("LanceDB's semantic recall@10", [
+    ['its own breadth', breadth],
+    recalls.map((recall) => recall.toFixed(3)),
+  ]);
 }
 
 export async function compareKeyword({

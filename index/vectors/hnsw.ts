@@ -9,7 +9,7 @@ import { hnswlib, type NativeGraph } from './hnswlib.js';
 const LINKS = 16;
 const BUILD_BREADTH = 128;
 /** A larger graph must be searched more broadly. This keeps 97% or more of the ten nearest, up to a million at least. */
-const searchBreadth = (size: number) => Math.max(128, Math.ceil(0.6 * Math.sqrt(size)));
+export const searchBreadth = (size: number) => Math.max(128, Math.ceil(0.6 * Math.sqrt(size)));
 
 /** hnswlib's graph, kept clear of the calls that lose data or abort the process: no callbacks, deletes or reloads. */
 export class Hnsw {
