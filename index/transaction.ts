@@ -51,7 +51,8 @@ export class Transaction<Settings> {
       firstDoc,
     );
     await appendSegment(store, manifest.segments, batch);
-    for (const { text, term } of batch.words) {
+    // In order, each lands on the page that the one before did.
+    for (const { text, term } of batch.words.sort((a, b) => (a.text < b.text ? -1 : 1))) {
       store.sql('INSERT OR IGNORE INTO words VALUES (?, ?)').run(text, term);
       if (overdue()) await pause();
     }

@@ -1,4 +1,4 @@
-import { createHmac, randomBytes } from 'node:crypto';
+import { createHmac, createSecretKey, type KeyObject, randomBytes, randomUUID } from 'node:crypto';
 import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { Connection } from '../../index/connection.js';
@@ -30,7 +30,7 @@ const SCHEMA = `
  */
 export class ClickLog {
   private readonly connection: Connection;
-  private readonly secret: Buffer;
+  private readonly secret: KeyObject;
   private readonly purging: NodeJS.Timeout;
 
   constructor(folder: string) {
@@ -42,7 +42,7 @@ export class ClickLog {
     db.exec(`PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON;
              PRAGMA synchronous = NORMAL; PRAGMA visitors.synchronous = NORMAL; ${SCHEMA}`);
     db.prepare('INSERT OR IGNORE INTO secret VALUES (1, ?)').run(randomBytes(32));
-    this.secret = db.prepare('SELECT value FROM secret').pluck().get() as Buffer;
+    this.secret = createSecretKey(db.prepare('SELECT value FROM secret').pluck().get() as Buffer);
     this.purge();
     // A file that is busy now is purged next time.
     this.purging = setInterval(() => Promise.try(() => this.purge()).catch(() => {}), PURGE_MS).unref();
@@ -51,7 +51,7 @@ export class ClickLog {
   /** What signs the hits of one search. */
   ticketsFor(query: string): (id: string) => string | undefined {
     if (query.length > LONGEST_QUERY) return () => undefined;
-    const search = [Date.now(), randomBytes(6).toString('base64url'), query];
+    const search = [Date.now(), randomUUID().slice(0, 8), query];
     return (id) => {
       const content = Buffer.from(JSON.stringify([...search, id])).toString('base64url');
       return `${content}.${this.sign('ticket', content)}`;

@@ -21,6 +21,7 @@ const RUN = new RegExp(
   'gu',
 );
 const NEEDS_SEGMENTING = new RegExp(`[${CJK}${UNSPACED}]`, 'u');
+const HAN = /^\p{sc=Han}+$/u;
 const PART = new RegExp(String.raw`([${CJK}][\p{M}ﾞﾟ]*)|([${UNSPACED}]{1,1000})|[^${CJK}${UNSPACED}]+`, 'gu');
 
 /** Longer runs are data, not language, and are not stemmed. */
@@ -36,7 +37,9 @@ export class Analyzer {
     const stops = new Set(stopWords(language).map(fold));
     this.word = memoize((raw) => {
       const text = fold(raw);
-      return { text, term: (text.length <= LONGEST_STEMMED && stem(text)) || text, stop: stops.has(text) };
+      // No stemmer changes Chinese, whose pairs of characters are too many to cache.
+      const stemmed = text.length <= LONGEST_STEMMED && !HAN.test(text) && stem(text);
+      return { text, term: stemmed || text, stop: stops.has(text) };
     });
   }
 
