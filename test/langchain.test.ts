@@ -35,6 +35,18 @@ describe('the LangChain retriever', () => {
     expect(documents[0].metadata).toEqual({ ...rest, score: expect.any(Number) });
   });
 
+  it('takes ids beside the documents, and refuses what would lose text', async () => {
+    const collection = await open(KEYWORD);
+    const retriever = new BisonRetriever({ collection });
+    for (const pageContent of ['old', 'new'])
+      await retriever.addDocuments([new Document({ pageContent })], { ids: ['a'] });
+    await expect(retriever.addDocuments(['a note'] as any)).rejects.toThrow(/documents\.0 cannot be "a note"/);
+    await expect(retriever.addDocuments([{ text: 'a note' }] as any)).rejects.toThrow(/pageContent/);
+    expect([(await collection.info()).documents, (await collection.get('a')).text]).toEqual([1, 'new']);
+    await expect(new BisonRetriever({ collection, contentFields: ['txet'] }).invoke('new')).rejects.toThrow(/"txet"/);
+    expect(() => new BisonRetriever({ collection: './notes' as any })).toThrow(/Collection\.open/);
+  });
+
   it('gives back the documents that it was given, and doubles none', async () => {
     const collection = await open(KEYWORD);
     const retriever = new BisonRetriever({ collection });

@@ -73,6 +73,8 @@ describe('the API', () => {
   it.each([
     ['GET', '/search', undefined, '400 BAD_REQUEST', /q/],
     ['GET', '/search?q=a&k=5000', undefined, '400 BAD_REQUEST', /k/],
+    ['GET', '/search?q=a&k=', undefined, '400 BAD_REQUEST', /whole number/],
+    ['POST', '/documents', Buffer.from('[{"id":"caf\xe9"}]', 'latin1'), '400 BAD_REQUEST', /UTF-8/],
     ['GET', '/search?q=a&limit=5', undefined, '400 BAD_REQUEST', /limit/],
     ['GET', '/search?q=a&filter={', undefined, '400 BAD_REQUEST', /expected JSON/],
     ['GET', '/documents/%zz', undefined, '400 BAD_REQUEST', /not a valid url/],

@@ -31,7 +31,12 @@ async function rerank({ run: runFile, queries: queriesFile, index, format, threa
       let done = 0;
       for (const [id, results] of run) {
         signal.throwIfAborted();
-        const hits = await collection.rerank(queries.get(id) as string, inTrecOrder(results), options);
+        const hits = await collection
+          .rerank(queries.get(id) as string, inTrecOrder(results), options)
+          .catch((error) => {
+            if (error.code !== 'DOCUMENT_NOT_FOUND') throw error;
+            throw new BisonError(error.code, `${runFile}, query ${quote(id)}: ${error.message}`);
+          });
         await print(formatRun(id, scoresOf(hits), format));
         if (!process.stdout.isTTY) onProgress({ stage: 'reranking', done: ++done, total: run.size });
       }

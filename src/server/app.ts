@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import cors from '@fastify/cors';
 import swagger from '@fastify/swagger';
@@ -55,12 +56,15 @@ export async function buildApp(
     routerOptions: { maxParamLength: LIMITS.idLength },
     trustProxy: options.trustProxies.length > 0 && options.trustProxies,
     frameworkErrors: answer,
-    // A document may have such fields. Nothing merges a body into another object.
-    onProtoPoisoning: 'ignore',
-    onConstructorPoisoning: 'ignore',
     return503OnClosing: false,
   });
-  app.removeContentTypeParser('text/plain');
+  app.removeAllContentTypeParsers();
+  // A document may have a field called `__proto__`. Nothing merges a body into another object.
+  const parseJson = app.getDefaultJsonParser('ignore', 'ignore');
+  app.addContentTypeParser('application/json', { parseAs: 'buffer' }, (request, body, done) => {
+    if (isUtf8(body as Buffer)) parseJson(request, body.toString(), done);
+    else done(new Refusal(400, 'BAD_REQUEST', 'The body is not UTF-8 text. Convert it.'));
+  });
   app.setValidatorCompiler(validatorCompiler);
   // The schemas describe the answers. Checking each against them would only cost time.
   app.setSerializerCompiler(() => (data) => JSON.stringify(data));

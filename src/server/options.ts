@@ -25,7 +25,9 @@ export interface ServeOptions extends Pick<OpenOptions, 'model' | 'threads'> {
   onError?: (error: unknown) => void;
 }
 
-const origin = z.url({ protocol: /^https?$/ }).transform((url) => new URL(url).origin);
+const origin = z
+  .url({ protocol: /^https?$/, error: 'expected an origin, as in https://shop.example' })
+  .transform((url) => new URL(url).origin);
 const hostName = z.string().regex(/^[\w.-]+$/, 'expected a name, with no scheme or port');
 
 export const serveOptions = z.strictObject({

@@ -30,7 +30,9 @@ export function refusalFor(error: unknown, folder: string): Refusal | undefined 
     return status ? new Refusal(status, error.code, error.message.replaceAll(folder, 'index')) : undefined;
   }
   const { statusCode = 500, message } = error as { statusCode?: number; message: string };
-  return statusCode < 500
-    ? new Refusal(statusCode, statusCode === 413 ? 'LIMIT_EXCEEDED' : 'BAD_REQUEST', message)
-    : undefined;
+  if (statusCode === 413)
+    return new Refusal(413, 'LIMIT_EXCEEDED', 'The body is too large. It may be 1 MB, or 20 MB of documents.');
+  if (statusCode === 415)
+    return new Refusal(415, 'BAD_REQUEST', 'Send the body as JSON, with "Content-Type: application/json".');
+  return statusCode < 500 ? new Refusal(statusCode, 'BAD_REQUEST', message) : undefined;
 }

@@ -47,12 +47,17 @@ export const searchQuery = z
   .strictObject({
     q: z.string(),
     mode,
-    ...each(counts, z.coerce.number().int().optional()),
+    ...each(counts, z.string().regex(/^\d+$/, 'expected a whole number').transform(Number).optional()),
     ...each(flags, z.stringbool().optional()),
     filter: jsonText.optional().describe('JSON'),
     facets: z
       .string()
-      .transform((text) => text.split(','))
+      .transform((text) =>
+        text
+          .split(',')
+          .map((name) => name.trim())
+          .filter(Boolean),
+      )
       .optional()
       .describe('Fields, with commas between'),
     entities: jsonText.optional().describe('JSON'),

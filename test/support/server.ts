@@ -22,7 +22,7 @@ export function call(url: string, method: string, path: string, body?: unknown, 
         }),
       )
       .on('error', reject)
-      .end(typeof body === 'string' ? body : JSON.stringify(body));
+      .end(typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body));
   });
 }
 
