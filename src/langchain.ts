@@ -14,7 +14,7 @@ type Chosen = Pick<SearchOptions, 'k' | 'mode' | 'filter' | 'rerank' | 'typos' |
 interface Searchable {
   search(query: string, options: Chosen): Promise<SearchResult<object>>;
   info(): Promise<{ fields: { name: string }[] }>;
-  add(documents: Iterable<object>): Promise<unknown>;
+  add(documents: never): Promise<unknown>;
 }
 
 export interface BisonRetrieverInput extends BaseRetrieverInput, Chosen {
@@ -93,7 +93,7 @@ export class BisonRetriever extends BaseRetriever {
       metadata,
     }));
     const distinct = new Map(stored.map((document) => [JSON.stringify(document), document]));
-    await this.collection.add(distinct.values());
+    await this.collection.add(distinct.values() as never);
     return stored.map(({ id }) => id);
   }
 }

@@ -199,10 +199,10 @@ describe("a collection's heads", () => {
   });
 });
 
-it('decodes the likeliest tags of all that are well formed', () => {
+it('decodes the likeliest tags of all that are well formed', async () => {
   const odds = fc.array(fc.array(fc.integer({ min: -99, max: 0 }), { minLength: 5, maxLength: 5 }), { maxLength: 4 });
   const sound = (tags) => tags.every((tag, i) => tag === 0 || tag % 2 === 1 || [tag, tag - 1].includes(tags[i - 1]));
-  fc.assert(
+  await fc.assert(
     fc.property(odds, (rows) => {
       const total = (tags) => tags.reduce((sum, tag, i) => sum + rows[i][tag], 0);
       const every = rows.reduce((paths, row) => paths.flatMap((path) => row.map((_, tag) => [...path, tag])), [[]]);

@@ -75,8 +75,8 @@ it('clips the whole gradient to a length', async () => {
   expect([...parameters.get('x').data]).toEqual([-3, -4]);
 });
 
-it('takes every example once in each epoch', () => {
-  fc.assert(
+it('takes every example once in each epoch', async () => {
+  await fc.assert(
     fc.property(fc.integer({ min: 1, max: 50 }), fc.nat(), fc.nat(5), (size, seed, epoch) => {
       const order = epochOrder(size, seed);
       expect(Array.from({ length: size }, (_, n) => order(epoch * size + n)).sort((a, b) => a - b)).toEqual([
@@ -150,7 +150,7 @@ describe('training towers', () => {
   });
 });
 
-it("never makes a negative of a query's known positives or their duplicates, whoever drew them", () => {
+it("never makes a negative of a query's known positives or their duplicates, whoever drew them", async () => {
   const candidate = fc
     .record({ group: fc.nat(5), passage: fc.nat(2) })
     .map(({ group, passage }) => ({ group, key: `${group} ${passage}` }));
@@ -164,7 +164,7 @@ it("never makes a negative of a query's known positives or their duplicates, who
       ...parts,
       gains: new Map([parts.undrawn, ...parts.positives.map(({ group }) => group)].map((group) => [group, 1 + group])),
     }));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(draw, { minLength: 1, maxLength: 6 }), (draws) => {
       const batch = new RankingBatch({ queries: 8, documents: 20 });
       const groups = [];

@@ -122,9 +122,9 @@ describe('search mends typos', () => {
   });
 });
 
-it('finds every near word that comparing with each would', () => {
+it('finds every near word that comparing with each would', async () => {
   const word = fc.stringMatching(/^[abeo]{1,3}[a-z]{0,3}$/);
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.uniqueArray(word, { maxLength: 200, size: 'max' }),
       word,

@@ -48,7 +48,7 @@ it("drops a hit with the query's own id only on request", () => {
   expect([score(...data), score(...data, { ignoreIdenticalIds: true })]).toEqual([0.5, 1]);
 });
 
-it('keeps every metric within 0 and 1, and gives the ideal ranking 1', () => {
+it('keeps every metric within 0 and 1, and gives the ideal ranking 1', async () => {
   const grades = fc.dictionary(fc.string(), fc.integer({ min: 1, max: 3 }), { minKeys: 1 });
   const property = fc.property(
     grades,
@@ -60,7 +60,7 @@ it('keeps every metric within 0 and 1, and gives the ideal ranking 1', () => {
       expect(score({ q: judged }, { q: judged }, metric)).toBeCloseTo(1, 12);
     },
   );
-  fc.assert(property, { seed: 6 });
+  await fc.assert(property, { seed: 6 });
 });
 
 // The expected values are those of scipy.stats.ttest_1samp(sin(i) + shift for i in range(n), 0).

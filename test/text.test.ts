@@ -56,13 +56,13 @@ describe('words', () => {
     expect(terms('Paris 2024', new Analyzer(language))).toHaveLength(2),
   );
 
-  it('keep offsets at which the same word is found again', () => {
+  it('keep offsets at which the same word is found again', async () => {
     const property = fc.property(fc.string({ unit: 'grapheme' }), (text) => {
       for (const { word, start, end } of english.words(text)) {
         expect(english.words(text.slice(start, end)).map((again) => again.word.text)).toContain(word.text);
       }
     });
-    fc.assert(property, { seed: 1, numRuns: 300 });
+    await fc.assert(property, { seed: 1, numRuns: 300 });
   });
 
   it('are split out of a URL', () => {
@@ -159,7 +159,7 @@ describe('features', () => {
     ]);
   });
 
-  it('put every piece in some passage, and none over 128 tokens', () => {
+  it('put every piece in some passage, and none over 128 tokens', async () => {
     const text = fc.array(fc.constantFrom('a', 'zucchini', 'x-y', '中文'.repeat(9), 'qzxv'.repeat(12), '\n\n'), {
       maxLength: 150,
       size: 'max',
@@ -179,7 +179,7 @@ describe('features', () => {
       expect(Math.max(...passages.map(({ ids }) => ids.length))).toBeLessThanOrEqual(128);
       expect(featurizer.document(fields, new Map(), 2)).toEqual(passages.slice(0, 2));
     });
-    fc.assert(property, { seed: 2, numRuns: 100 });
+    await fc.assert(property, { seed: 2, numRuns: 100 });
   });
 
   it('carry a query of more than 384 tokens in further sequences', () => {

@@ -148,7 +148,7 @@ describe.skipIf(!OPENSEARCH)('OpenSearch', () => {
       ];
       const value = fc.constantFrom(...numbers, ...dates, true, '', 'One', LONG, `${LONG}y`, null);
       const values = fc.array(value, { maxLength: 3 });
-      const fields = fc.sample(fc.array(fc.tuple(fc.constantFrom(...paths), values), { maxLength: 5 }), {
+      const fields = await fc.sample(fc.array(fc.tuple(fc.constantFrom(...paths), values), { maxLength: 5 }), {
         seed: 1,
         numRuns: 60,
       });
@@ -461,9 +461,13 @@ describe.skipIf(!OPENSEARCH)('OpenSearch', () => {
     });
   });
 
-  it.skipIf(!existsSync(DATA)).each(['nfcorpus', 'msrd'])('ranks %s within .015 of the embedded index', async (set) => {
+  it.skipIf(!existsSync(DATA)).each([
+    ['nfcorpus', '2'],
+    ['msrd', '1'],
+  ])('ranks %s within .015 of the embedded index', async (set, passages) => {
     const [folder, name] = [freshPath(), freshName()];
-    await cli(['index', join(DATA, set), '--index', folder]);
+    // Encoding every passage would take a third of CI's time on a processor without VNNI.
+    await cli(['index', join(DATA, set), '--index', folder, '--passages', passages]);
     await send(folder, name);
     const judged = ['--queries', join(DATA, set, 'queries.jsonl'), '--qrels', join(DATA, set, 'qrels/test.tsv')];
     const ndcg = async (place) =>

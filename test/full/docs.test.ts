@@ -13,7 +13,8 @@ describe('the examples run', () => {
     ['README.md', ''],
     ['docs/searching.md', 'bison-search finetune ner --train tagged.conll --index shop --epochs 1'],
     ['docs/live-data.md', ''],
-    ['docs/training.md', ''],
+    // The page rolls back twice, whether or not its own trainings are adopted.
+    ['docs/training.md', 'bison-search finetune intent --train intents.csv --index shop --epochs 1;'.repeat(2)],
     ['docs/queries.md', ''],
     ['docs/models.md', ''],
   ])('in %s, with a tiny model', async (page, before) => runPage(page, { before, env: { HF_HOME: await standIns() } }));
