@@ -53,7 +53,7 @@ export class BisonRetriever extends BaseRetriever {
   /** By default it gives 4 documents, and reads quotes as text, since its queries are usually prose. */
   constructor({ collection, contentFields, callbacks, tags, metadata, verbose, ...options }: BisonRetrieverInput) {
     super({ callbacks, tags, metadata, verbose });
-    if (typeof collection?.search !== 'function')
+    if (typeof collection?.info !== 'function')
       throw new BisonError(
         'BAD_OPTION',
         'BisonRetriever: collection must be an open one, from "await Collection.open(...)".',
