@@ -130,7 +130,11 @@ export class Cluster {
       if (failure?.type && failure.type in instead) return instead[failure.type];
       throw this.explain(status, failure, reason(error));
     }
-    throw this.failure('what answers there is not OpenSearch', 'Check the URL');
+    throw this.foreign();
+  }
+
+  foreign(): BisonError {
+    return this.failure('what answers there is not OpenSearch', 'Check the URL');
   }
 
   failure(cause: string, remedy: string): BisonError {

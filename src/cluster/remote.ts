@@ -196,6 +196,7 @@ export const writeAlias = (index: string) => `${index}-writes`;
 const indexName = (layout: Layout, shards: number) => `${layout.name}-${recipeOf(layout)}-${shards}`;
 
 async function dataNodes(cluster: Cluster): Promise<number> {
-  type Health = { number_of_data_nodes: number };
-  return (await cluster.request<Health>({ method: 'GET', path: '/_cluster/health' })).number_of_data_nodes;
+  const health = await cluster.request<{ number_of_data_nodes?: number }>({ method: 'GET', path: '/_cluster/health' });
+  if (health.number_of_data_nodes === undefined) throw cluster.foreign();
+  return health.number_of_data_nodes;
 }

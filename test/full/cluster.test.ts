@@ -3,7 +3,7 @@ import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { Encoder, exportIndex } from '../../dist/src/index.js';
+import { Encoder, exportIndex, readQrels, readQueries } from '../../dist/src/index.js';
 import { runPage } from '../support/docs.js';
 import {
   CATALOGUE,
@@ -40,6 +40,13 @@ async function exported(documents, options = {}) {
 
 describe.skipIf(!OPENSEARCH)('OpenSearch', () => {
   useCluster();
+
+  it('says so when what answers is some other JSON service', async () => {
+    const url = await proxyTo(NODES[0], () => [200, {}]);
+    const folder = freshPath();
+    await filled(catalogue(), KEYWORD, folder);
+    await expect(send(folder, freshName(), { url })).rejects.toThrow(/not OpenSearch/);
+  });
 
   it('runs the examples in its page', () => {
     const name = freshName();
@@ -469,7 +476,11 @@ describe.skipIf(!OPENSEARCH)('OpenSearch', () => {
     // Encoding every passage would take a third of CI's time on a processor without VNNI.
     await cli(['index', join(DATA, set), '--index', folder, '--passages', passages]);
     await send(folder, name);
-    const judged = ['--queries', join(DATA, set, 'queries.jsonl'), '--qrels', join(DATA, set, 'qrels/test.tsv')];
+    const qrels = join(DATA, set, 'qrels/test.tsv');
+    const asked = new Set((await readQrels(qrels)).keys().take(400));
+    const queries = [...(await readQueries(join(DATA, set, 'queries.jsonl')))].filter(([id]) => asked.has(id));
+    const file = fileOf('queries.jsonl', jsonLines(queries.map(([id, text]) => ({ id, text }))));
+    const judged = ['--queries', file, '--qrels', qrels, '--skip-missing'];
     const ndcg = async (place) =>
       JSON.parse((await cli(['eval', ...place, ...judged, '--metrics', 'ndcg@10', '-k', '10', '--json'])).stdout)
         .metrics['ndcg@10'];

@@ -9,7 +9,10 @@ export const OPENSEARCH = process.env.BISON_OPENSEARCH;
 export const NODES = ['http://127.0.0.1:19201', 'http://127.0.0.1:19202'];
 
 export const nodes = (action: string, ...which: string[]) =>
-  promisify(execFile)(project('.ci/opensearch'), [action, OPENSEARCH as string, ...which]);
+  promisify(execFile)(project('.ci/opensearch'), [action, OPENSEARCH as string, ...which], {
+    // The nodes live for minutes, in which Java's optimising compiler would cost more than it saves.
+    env: { ...process.env, OPENSEARCH_JAVA_OPTS: '-XX:TieredStopAtLevel=1' },
+  });
 
 export async function rest(method: string, path: string, body?: unknown) {
   const text = typeof body === 'string' ? body : JSON.stringify(body);
