@@ -29,6 +29,8 @@ const NEEDS = {
 /** Loads a graph on the calling thread. */
 export async function loadGraph(graph: Uint8Array, { threads = 1, device = 'cpu' }: Hardware = {}) {
   disableTelemetry();
+  // cuDNN plans attention anew for each shape, which takes longer than all the encoding.
+  if (device === 'cuda') process.env.ORT_ENABLE_CUDNN_FLASH_ATTENTION ??= '0';
   const ort: typeof import('onnxruntime-node') = createRequire(import.meta.url)('onnxruntime-node');
   const session = await ort.InferenceSession.create(graph, {
     executionProviders: [device],

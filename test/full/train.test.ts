@@ -2,12 +2,12 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { sliceOf } from '../dist/src/training/held-out.js';
-import { filled, folderOf, freshPath, ids, KEYWORD, open, script } from './support/helpers.js';
-import { accuracy, askFor, clickLog, DOCUMENTS, inSlice, QUICK } from './support/jargon.js';
-import { seeded } from './support/random.js';
-import { safetensors, tinyModelFiles, tinyWeights } from './support/tiny-model.js';
-import { clicks, literal, model, outcomes, sample, storedClicks, TINY, trainedOnce } from './support/training.js';
+import { sliceOf } from '../../dist/src/training/held-out.js';
+import { filled, folderOf, freshPath, ids, KEYWORD, open, script } from '../support/helpers.js';
+import { accuracy, askFor, clickLog, DOCUMENTS, inSlice, QUICK } from '../support/jargon.js';
+import { seeded } from '../support/random.js';
+import { safetensors, tinyModelFiles, tinyWeights } from '../support/tiny-model.js';
+import { clicks, literal, model, outcomes, sample, storedClicks, TINY, trainedOnce } from '../support/training.js';
 
 describe('learned clicks', () => {
   const SECRET = 'zqxjv';
