@@ -162,7 +162,7 @@ export class Cluster {
     if (!status || isPassing(status)) return new Passing(cause);
     if (failure?.type === 'index_not_found_exception') return new IndexGone(this.place);
     const remedy = /knn|delimited_term_freq/.test(cause)
-      ? 'It must be OpenSearch 2.19 or later, with the k-NN plugin'
+      ? 'It must be a recent OpenSearch (3.5 is tested), with the k-NN plugin'
       : status === 413
         ? 'Split the largest documents, or raise http.max_content_length'
         : "Check the URL, and the cluster's limits";

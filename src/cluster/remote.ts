@@ -37,10 +37,17 @@ export function checkName(name: unknown): string {
 
 /** The indexes that a name or a pattern stands for. */
 export async function describe(cluster: Cluster, pattern: string): Promise<Description[]> {
-  const instead = { index_not_found_exception: {} };
-  const found = await cluster.request<Record<string, Description>>({ method: 'GET', path: `/${pattern}`, instead });
+  const instead = { index_not_found_exception: null };
+  const found = await cluster.request<Record<string, Description> | null>({
+    method: 'GET',
+    path: `/${pattern}`,
+    instead,
+  });
+  if (!found) return [];
+  // OpenSearch answers a plain name with an index or an error, never with nothing.
+  if (!pattern.includes('*') && Object.keys(found).length === 0) throw cluster.foreign();
   return Object.entries(found).map(([index, description]) => {
-    if (!description?.settings?.index) throw cluster.failure('what answers there is not OpenSearch', 'Check the URL');
+    if (!description?.settings?.index) throw cluster.foreign();
     return { ...description, index };
   });
 }
@@ -196,7 +203,6 @@ export const writeAlias = (index: string) => `${index}-writes`;
 const indexName = (layout: Layout, shards: number) => `${layout.name}-${recipeOf(layout)}-${shards}`;
 
 async function dataNodes(cluster: Cluster): Promise<number> {
-  const health = await cluster.request<{ number_of_data_nodes?: number }>({ method: 'GET', path: '/_cluster/health' });
-  if (health.number_of_data_nodes === undefined) throw cluster.foreign();
+  const health = await cluster.request<{ number_of_data_nodes: number }>({ method: 'GET', path: '/_cluster/health' });
   return health.number_of_data_nodes;
 }

@@ -46,6 +46,7 @@ describe.skipIf(!OPENSEARCH)('OpenSearch', () => {
     const folder = freshPath();
     await filled(catalogue(), KEYWORD, folder);
     await expect(send(folder, freshName(), { url })).rejects.toThrow(/not OpenSearch/);
+    await expect(send(folder, freshName(), { url, shards: 2 })).rejects.toThrow(/not OpenSearch/);
   });
 
   it('runs the examples in its page', () => {
