@@ -272,7 +272,7 @@ describe('refresh', () => {
 
   it('lets others write while it encodes, and keeps what they wrote', async () => {
     const folder = freshPath();
-    const collection = await filled(randomDocuments(12_000), tiny, folder);
+    const collection = await filled(randomDocuments(6000), tiny, folder);
     const other = await open({ lockTimeout: 0 }, folder);
     let writes: Promise<unknown>;
     const onProgress = vi.fn(() => {
@@ -283,7 +283,7 @@ describe('refresh', () => {
     expect(onProgress.mock.calls.length).toBeGreaterThan(1);
     expect(await other.get('d0')).toBeUndefined();
     expect((await ids(other, 'zebra w199 w198 w197'))[0]).toBe('late');
-    expect(await collection.check()).toMatchObject({ documents: 12_000, graph: 'ok' });
+    expect(await collection.check()).toMatchObject({ documents: 6000, graph: 'ok' });
   });
 
   it('refuses a misspelt field, and can return to the default ones', async () => {

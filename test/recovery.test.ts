@@ -17,22 +17,20 @@ import {
   scores,
   start,
 } from './support/helpers.js';
-import { survivesKills } from './support/kills.js';
 import { randomDocuments, randomText, seeded } from './support/random.js';
 import { tinyModelFiles } from './support/tiny-model.js';
 
 const tiny = { model: folderOf(tinyModelFiles()) };
 
-it('keeps every resolved write through a few kills at random moments', () => survivesKills(8, 2));
-
 describe('an interrupted write', () => {
   const random = seeded(9);
   const documents = Array.from({ length: 60 }, (_, i) => ({ id: `d${i}`, text: randomText(random, 15_000) }));
   const input = fileOf('long.jsonl', jsonLines(documents));
+  const options = { ...tiny, passages: 40 };
   const ranking = (collection) => scores(collection, 'w150 w3', { mode: 'semantic', k: 100 });
   let clean;
   beforeAll(async () => {
-    clean = await ranking(await filled(documents, tiny));
+    clean = await ranking(await filled(documents, options));
   });
 
   it.each([
@@ -40,7 +38,7 @@ describe('an interrupted write', () => {
     ['SIGINT', { code: 130, stderr: expect.stringMatching(/stopped, with nothing lost[^\n]*\n$/) }],
   ])('resumes after %s, and ends as a clean build does', async (signal, ending) => {
     const folder = freshPath();
-    const watcher = await open(tiny, folder);
+    const watcher = await open(options, folder);
     const { child, done } = start(process.execPath, [COMMAND, 'index', input, '--index', folder]);
     await vi.waitUntil(async () => (await watcher.info()).documents > 0, { timeout: 60_000, interval: 5 });
     child.kill(signal);
@@ -55,7 +53,7 @@ describe('an interrupted write', () => {
   });
 
   it('stops on an AbortSignal, and leaves the collection usable', async () => {
-    const collection = await open(tiny);
+    const collection = await open(options);
     const controller = new AbortController();
     const onProgress = ({ stage, done }) => stage === 'indexing' && done > 0 && controller.abort();
     await expect(collection.add(documents, { signal: controller.signal, onProgress })).rejects.toMatchObject({

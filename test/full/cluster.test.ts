@@ -20,9 +20,21 @@ import {
   scores,
 } from '../support/helpers.js';
 import { accuracy, askFor, clickLog, DOCUMENTS, QUICK } from '../support/jargon.js';
-import { attach, freshName, idsIn, NODES, nodes, OPENSEARCH, rest, send, useCluster } from '../support/opensearch.js';
+import {
+  attach,
+  dropIndexes,
+  freshName,
+  idsIn,
+  NODES,
+  nodes,
+  OPENSEARCH,
+  rest,
+  send,
+  useCluster,
+} from '../support/opensearch.js';
 import { proxyTo } from '../support/proxy.js';
 import { randomDocuments, randomText, seeded } from '../support/random.js';
+import { shortModel } from '../support/short-model.js';
 import { tinyModelFiles, tinyWeights } from '../support/tiny-model.js';
 
 const DATA = process.env.BISON_DATA ?? project('../shared/data');
@@ -474,11 +486,11 @@ describe.skipIf(!OPENSEARCH)('OpenSearch', () => {
     ['msrd', '1'],
   ])('ranks %s within .015 of the embedded index', async (set, passages) => {
     const [folder, name] = [freshPath(), freshName()];
-    // Encoding every passage would take a third of CI's time on a processor without VNNI.
-    await cli(['index', join(DATA, set), '--index', folder, '--passages', passages]);
-    await send(folder, name);
+    // Whole passages take minutes to encode on a processor without VNNI. The cluster benchmark uses them.
+    await cli(['index', join(DATA, set), '--index', folder, '--model', await shortModel(32), '--passages', passages]);
+    await send(folder, name, { shards: 2, replicas: 0 });
     const qrels = join(DATA, set, 'qrels/test.tsv');
-    const asked = new Set((await readQrels(qrels)).keys().take(400));
+    const asked = new Set((await readQrels(qrels)).keys().take(150));
     const queries = [...(await readQueries(join(DATA, set, 'queries.jsonl')))].filter(([id]) => asked.has(id));
     const file = fileOf('queries.jsonl', jsonLines(queries.map(([id, text]) => ({ id, text }))));
     const judged = ['--queries', file, '--qrels', qrels, '--skip-missing'];
@@ -486,13 +498,18 @@ describe.skipIf(!OPENSEARCH)('OpenSearch', () => {
       JSON.parse((await cli(['eval', ...place, ...judged, '--metrics', 'ndcg@10', '-k', '10', '--json'])).stdout)
         .metrics['ndcg@10'];
     const embedded = await ndcg(['--index', folder]);
-    expect(embedded).toBeGreaterThan(0.36);
-    expect(Math.abs((await ndcg([...AT, '--name', name])) - embedded)).toBeLessThan(0.015);
+    const gap = Math.abs((await ndcg([...AT, '--name', name])) - embedded);
+    expect(gap).toBeLessThan(0.015);
+    // One leg alone can come that close, and a cluster that had lost the other must not pass.
+    for (const mode of ['keyword', 'semantic'])
+      expect(gap).toBeLessThan((embedded - (await ndcg(['--index', folder, '--mode', mode]))) / 2);
   });
 
   describe('when a node is killed', () => {
     const documents = randomDocuments(8000, 3, 200);
     const name = freshName();
+    // A node that comes back would first recover every index of the tests above.
+    beforeAll(dropIndexes);
 
     it('an export loses and doubles nothing', async () => {
       const folder = freshPath();

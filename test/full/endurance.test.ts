@@ -6,6 +6,8 @@ import { filled, folderOf, freshPath, script } from '../support/helpers.js';
 import { randomDocuments } from '../support/random.js';
 import { tinyModelFiles } from '../support/tiny-model.js';
 
+const tiny = { model: folderOf(tinyModelFiles()) };
+
 it('loses nothing on a disk that really fills', async ({ skip }) => {
   const disk = freshPath();
   mkdirSync(disk);
@@ -36,15 +38,15 @@ async function memoryOver(rounds: number, setUp: string, round: string): Promise
 it('levels off over 10,000 single adds', async () => {
   const [half, end] = await memoryOver(
     10_000,
-    `const collection = await Collection.open(${JSON.stringify(freshPath())});`,
-    `await collection.add([{ id: i % 500, text: 'tent number ' + i }]); if (i % 10 === 0) await collection.search('tent');`,
+    `const collection = await Collection.open(${JSON.stringify(freshPath())}, ${JSON.stringify(tiny)});`,
+    `await collection.add([{ id: i % 500, text: 'w1 w' + (i % 199) + ' w' + (i % 197) }]); if (i % 10 === 0) await collection.search('w1');`,
   );
   expect(end - half).toBeLessThan(50);
 });
 
 it.each([
   ['a model', () => [randomDocuments(10), {}]],
-  ['a graph', () => [randomDocuments(10_000), { model: folderOf(tinyModelFiles()) }]],
+  ['a graph', () => [randomDocuments(10_000), tiny]],
 ])('levels off over 100 cycles of opening %s and closing', async (_, contents) => {
   const folder = freshPath();
   await filled(...contents(), folder);

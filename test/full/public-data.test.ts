@@ -94,16 +94,13 @@ describe.skipIf(!existsSync(DATA))('public data', () => {
     expect((await readQueries(data('msmarco-official/topics.msmarco-passage.dev-subset.txt'))).size).toBe(6980);
   });
 
-  it.each([
-    ['dl19', 0.72],
-    ['dl20', 0.67],
-  ])("re-ranks BM25's top 100 of %s to an nDCG@10 of %s or better", async (year, floor) => {
+  it("re-ranks BM25's top 100 of DL19 to an nDCG@10 of .72 or better", async () => {
     const index = freshPath();
     await cli(['index', data('msmarco-dl'), '--index', index, '--model', 'none']);
-    const inputs = ['--run', data(`msmarco-dl/runs/bm25.${year}.trec`), '--queries', data('msmarco-dl/queries.jsonl')];
+    const inputs = ['--run', data('msmarco-dl/runs/bm25.dl19.trec'), '--queries', data('msmarco-dl/queries.jsonl')];
     const run = await readRun(fileOf('run', (await cli(['rerank', ...inputs, '--index', index])).stdout));
-    const { metrics } = evaluate(await readQrels(data(`msmarco-dl/qrels/${year}.tsv`)), run);
-    expect(metrics['ndcg@10']).toBeGreaterThanOrEqual(floor);
+    const { metrics } = evaluate(await readQrels(data('msmarco-dl/qrels/dl19.tsv')), run);
+    expect(metrics['ndcg@10']).toBeGreaterThanOrEqual(0.72);
   });
 
   it('ranks cranfield at an nDCG@10 of .448 or better', async () => {

@@ -10,8 +10,8 @@ export const NODES = ['http://127.0.0.1:19201', 'http://127.0.0.1:19202'];
 
 export const nodes = (action: string, ...which: string[]) =>
   promisify(execFile)(project('.ci/opensearch'), [action, OPENSEARCH as string, ...which], {
-    // The nodes live for minutes, in which Java's optimising compiler would cost more than it saves.
-    env: { ...process.env, OPENSEARCH_JAVA_OPTS: '-XX:TieredStopAtLevel=1' },
+    // The nodes live for minutes, in which Java's optimising compiler and its concurrent collector cost more than they save.
+    env: { ...process.env, OPENSEARCH_JAVA_OPTS: '-XX:TieredStopAtLevel=1 -XX:-UseG1GC -XX:+UseSerialGC' },
   });
 
 export async function rest(method: string, path: string, body?: unknown) {
@@ -27,6 +27,8 @@ export async function rest(method: string, path: string, body?: unknown) {
 const opened: ClusterCollection[] = [];
 let names = 0;
 
+export const dropIndexes = () => rest('DELETE', `test-${process.pid}-*`);
+
 /** Starts the cluster for a file's tests, unless it is running already. */
 export function useCluster() {
   let started = false;
@@ -39,7 +41,7 @@ export function useCluster() {
   });
   afterAll(async () => {
     await Promise.all(opened.map((collection) => collection.close()));
-    await (started ? nodes('stop') : rest('DELETE', `test-${process.pid}-*`));
+    await (started ? nodes('stop') : dropIndexes());
   });
 }
 

@@ -2,10 +2,10 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import ort from 'onnxruntime-node';
 import { describe, expect, it } from 'vitest';
-import { Encoder, readTriples, trainModel } from '../dist/src/index.js';
-import { cli, cosine, fileOf, filled, folderOf, freshPath, jsonLines } from './support/helpers.js';
-import { accuracy, clickLog, DOCUMENTS, QUICK, triplesText } from './support/jargon.js';
-import { tinyModelFiles } from './support/tiny-model.js';
+import { Encoder, readTriples, trainModel } from '../../dist/src/index.js';
+import { cli, cosine, fileOf, filled, folderOf, freshPath, jsonLines } from '../support/helpers.js';
+import { accuracy, clickLog, DOCUMENTS, QUICK, triplesText } from '../support/jargon.js';
+import { tinyModelFiles } from '../support/tiny-model.js';
 
 const model = folderOf(tinyModelFiles());
 const triples = fileOf('triples.tsv', triplesText(1200));

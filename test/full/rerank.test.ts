@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { exportIndex, Reranker } from '../dist/src/index.js';
+import { exportIndex, Reranker } from '../../dist/src/index.js';
 import {
   catalogue,
   cli,
@@ -14,9 +14,9 @@ import {
   project,
   scores,
   script,
-} from './support/helpers.js';
-import { randomDocuments } from './support/random.js';
-import { tinyModelFiles } from './support/tiny-model.js';
+} from '../support/helpers.js';
+import { randomDocuments } from '../support/random.js';
+import { tinyModelFiles } from '../support/tiny-model.js';
 
 const CROSS_ENCODER = 'cross-encoder/ms-marco-MiniLM-L6-v2';
 
