@@ -498,6 +498,7 @@ describe.skipIf(!OPENSEARCH)('OpenSearch', () => {
       JSON.parse((await cli(['eval', ...place, ...judged, '--metrics', 'ndcg@10', '-k', '10', '--json'])).stdout)
         .metrics['ndcg@10'];
     const embedded = await ndcg(['--index', folder]);
+    expect(embedded).toBeGreaterThan(0.36);
     const gap = Math.abs((await ndcg([...AT, '--name', name])) - embedded);
     expect(gap).toBeLessThan(0.015);
     // One leg alone can come that close, and a cluster that had lost the other must not pass.
